@@ -1,0 +1,140 @@
+// Package portable is the target that runs the vector IR in plain Go.
+//
+// A Func becomes a flat list of steps. Each step runs one unrolled loop over a
+// vector's lanes, so the cost of interpreting is shared among them. Three things
+// keep short work cheap: a value that is the same in every lane is held and
+// computed once, a vector knows how many of its lanes are defined, and a whole
+// load points at its source instead of copying it.
+package portable
+
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+)
+
+// Machine describes the target.
+func Machine() ir.Machine {
+	return ir.Machine{Lanes: maxLanes, Registers: 32, L1: 32 << 10, L2: 512 << 10, LookupLanes: 256}
+}
+
+// Code is a compiled Func. It is immutable, so any number of goroutines may
+// call it at once, each with scratch memory of its own.
+type Code struct {
+	// Spill is the number of bytes, a multiple of 64, that a call overwrites
+	// just below its scratch pointer.
+	Spill int
+
+	steps     []step
+	names     []string         // of the steps
+	constants []cell           // the start of the frame
+	tables    []unsafe.Pointer // keeps alive what constants point to
+}
+
+// A step is one instruction of the interpreter.
+type step struct {
+	run        kernel // nil if control says what to do
+	imm        int64
+	dst        register
+	a, b, c, d register
+	lanes      int32 // of a whole result
+	target     int32 // the step that a jump goes to
+	uniform    form
+	control    control
+}
+
+// A kernel carries out a step.
+type kernel func(*step, frame)
+
+// A control is a step that is too small, or too tied to Call, to be a kernel.
+type control uint8
+
+const (
+	addInts   control = iota + 1
+	readParam         // word imm
+	skip              // jump unless a < b
+	repeat            // add imm to a, and jump if a < b
+)
+
+// The first registers of every frame hold the arguments of the call.
+const (
+	scratchRegister = register(iota * cellBytes)
+	beginRegister
+	endRegister
+	argumentCells = iota
+)
+
+// Call runs the tasks from begin up to end. The caller keeps alive, and off
+// the stack, all memory that the parameters point to.
+func (c *Code) Call(params *uint64, scratch unsafe.Pointer, begin, end int) {
+	f := frame{unsafe.Add(scratch, -c.Spill)}
+	copy(unsafe.Slice(f.cell(0), len(c.constants)), c.constants)
+	f.setInt(scratchRegister, int64(uintptr(scratch)))
+	f.setInt(beginRegister, int64(begin))
+	f.setInt(endRegister, int64(end))
+
+	steps := c.steps
+	for next := 0; next < len(steps); {
+		s := &steps[next]
+		next++
+		switch {
+		case s.run != nil:
+			s.run(s, f)
+		case s.control == addInts:
+			f.setInt(s.dst, f.int(s.a)+f.int(s.b))
+		case s.control == repeat:
+			index := f.int(s.a) + s.imm
+			f.setInt(s.a, index)
+			if index < f.int(s.b) {
+				next = int(s.target)
+			}
+		case s.control == skip:
+			if f.int(s.a) >= f.int(s.b) {
+				next = int(s.target)
+			}
+		default:
+			f.setInt(s.dst, *element[int64](unsafe.Pointer(params), int(s.imm)))
+		}
+	}
+}
+
+// Disassemble lists the steps, one a line. A register is named by its offset in
+// the frame, and a constant by its bits.
+func (c *Code) Disassemble() string {
+	var text strings.Builder
+	for i, s := range c.steps {
+		fmt.Fprintf(&text, "%4d  ", i)
+		if s.dst != noRegister {
+			fmt.Fprintf(&text, "%s = ", c.describe(s.dst))
+		}
+		text.WriteString(c.names[i])
+		for _, r := range []register{s.a, s.b, s.c, s.d} {
+			if r != noRegister {
+				fmt.Fprintf(&text, " %s", c.describe(r))
+			}
+		}
+		if s.imm != 0 {
+			fmt.Fprintf(&text, " %+d", s.imm)
+		}
+		if s.control == skip || s.control == repeat {
+			fmt.Fprintf(&text, " -> %d", s.target)
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+func (c *Code) describe(r register) string {
+	switch i := int(r) / cellBytes; {
+	case i < argumentCells:
+		return [...]string{"scratch", "begin", "end"}[i]
+	case i >= len(c.constants):
+		return fmt.Sprintf("r%d", r)
+	case c.constants[i].table:
+		return fmt.Sprintf("table%d", r)
+	default:
+		return fmt.Sprintf("%#x", c.constants[i].word)
+	}
+}
