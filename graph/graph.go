@@ -1,0 +1,199 @@
+// Package graph holds the DAG of primitive tensor operations, each primitive's
+// shape rule, and the host arrays and state that a graph refers to. Users build
+// graphs through package ops; this package is for those who inspect or rewrite them.
+package graph
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A Graph is a computation that has not run. It keeps the first mistake made in
+// building it, and is not safe for concurrent building.
+type Graph struct {
+	nodes   []*Node
+	inputs  []*Node
+	outputs []Output
+	updates []Update
+	names   map[name]bool
+	err     error
+
+	// Requirements are the conditions on symbolic sizes that a run must check.
+	// Shape inference gathers them, so that they outlive the nodes that set them.
+	Requirements []Requirement
+	// Checks are the indices that a run must find in range.
+	Checks []Check
+}
+
+type name struct {
+	text   string
+	output bool
+}
+
+// A Node is one primitive applied to earlier nodes. It never changes.
+type Node struct {
+	Op    Op
+	Args  []*Node
+	Attrs Attrs
+	DType DType
+	Shape shape.Shape
+	Site  Site
+
+	graph *Graph
+	index int
+}
+
+// Attrs are a node's constant parameters. Each Op says which it reads.
+type Attrs struct {
+	Name          string
+	DType         DType
+	Combine       Op
+	Descending    bool
+	Shape         shape.Shape
+	Axes          []int
+	Axis, Step    int
+	Start, Count  shape.Dim
+	Before, After shape.Dim
+	Scalar        Scalar
+	Array         *Array
+	State         *State
+}
+
+// An Output is a node that a run returns under a name.
+type Output struct {
+	Name string
+	Node *Node
+}
+
+// An Update is the value that a state holds after a run.
+type Update struct {
+	State *State
+	Node  *Node
+}
+
+// A Requirement is a condition on sizes, and the op that needs it.
+type Requirement struct {
+	shape.Condition
+	Site Site
+}
+
+// A Check fails a run unless the rank-0 Index, an int64 or a uint64, is at
+// least -Size and below Size. It passes if Count, the number of indices that it stands for, is 0.
+type Check struct {
+	Index       *Node
+	Size, Count shape.Dim
+	Site        Site
+}
+
+// New returns an empty graph.
+func New() *Graph { return &Graph{names: map[name]bool{}} }
+
+// Err returns the first mistake made in building g, as an *Error.
+func (g *Graph) Err() error { return g.err }
+
+// Fail records a mistake, unless an earlier one is on record.
+func (g *Graph) Fail(site Site, err error) {
+	if g.err == nil {
+		g.err = &Error{Site: site, Err: err}
+	}
+}
+
+// Add appends a node. If the primitive's shape rule refuses it, or g has
+// already failed, Add returns nil and Err says why.
+func (g *Graph) Add(site Site, op Op, attrs Attrs, args ...*Node) *Node {
+	if !g.owns(site, args...) {
+		return nil
+	}
+	n := &Node{Op: op, Args: slices.Clone(args), Attrs: attrs, Site: site}
+	var err error
+	if n.DType, n.Shape, _, err = n.Infer(); err != nil {
+		g.Fail(site, err)
+		return nil
+	}
+	if op == Input && !g.claim(site, name{text: attrs.Name}) {
+		return nil
+	}
+	return g.adopt(n)
+}
+
+func (g *Graph) adopt(n *Node) *Node {
+	n.graph, n.index = g, len(g.nodes)
+	g.nodes = append(g.nodes, n)
+	if n.Op == Input {
+		g.inputs = append(g.inputs, n)
+	}
+	return n
+}
+
+func (g *Graph) owns(site Site, nodes ...*Node) bool {
+	for _, n := range nodes {
+		if n == nil {
+			g.Fail(site, fmt.Errorf("a tensor has no value"))
+		} else if n.graph != g {
+			g.Fail(site, fmt.Errorf("the %v%v tensor made at %s belongs to another graph", n.DType, n.Shape, n.Site.Position()))
+		}
+	}
+	return g.err == nil
+}
+
+func (g *Graph) claim(site Site, n name) bool {
+	if g.names[n] {
+		g.Fail(site, fmt.Errorf("the name %q is already taken", n.text))
+	}
+	g.names[n] = true
+	return g.err == nil
+}
+
+// AddOutput makes runs return n under a name.
+func (g *Graph) AddOutput(site Site, text string, n *Node) {
+	if g.owns(site, n) && g.claim(site, name{text, true}) {
+		g.outputs = append(g.outputs, Output{text, n})
+	}
+}
+
+// AddUpdate makes each run leave n in a state, in place of any earlier update of it.
+func (g *Graph) AddUpdate(site Site, s *State, n *Node) {
+	if !g.owns(site, n) {
+		return
+	}
+	update := Update{s, n}
+	if _, err := update.Conditions(); err != nil {
+		g.Fail(site, err)
+		return
+	}
+	g.updates = append(slices.DeleteFunc(g.updates, func(u Update) bool { return u.State == s }), update)
+}
+
+// All returns every node, each after its operands. Callers must not change this or the next three slices.
+func (g *Graph) All() []*Node { return g.nodes }
+
+// Inputs returns the Input nodes, used or not, in the order of their making.
+func (g *Graph) Inputs() []*Node { return g.inputs }
+
+// Outputs returns the outputs in the order of their naming.
+func (g *Graph) Outputs() []Output { return g.outputs }
+
+// Updates returns the updates of state.
+func (g *Graph) Updates() []Update { return g.updates }
+
+// Roots returns the nodes whose values a run needs: outputs, updates and checks.
+func (g *Graph) Roots() (roots []*Node) {
+	for _, o := range g.outputs {
+		roots = append(roots, o.Node)
+	}
+	for _, u := range g.updates {
+		roots = append(roots, u.Node)
+	}
+	for _, c := range g.Checks {
+		roots = append(roots, c.Index)
+	}
+	return roots
+}
+
+// Graph returns the graph that n belongs to.
+func (n *Node) Graph() *Graph { return n.graph }
+
+// ID returns n's place in All.
+func (n *Node) ID() int64 { return int64(n.index) }

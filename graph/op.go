@@ -1,0 +1,179 @@
+package graph
+
+// An Op is a primitive. Its comment names its operands, and the Attrs that it reads.
+type Op uint8
+
+// The primitives.
+const (
+	// Sources.
+
+	Input   Op = iota + 1 // Name, DType, Shape
+	Const                 // Array, contiguous
+	Read                  // what State held when the run began
+	Literal               // Scalar; rank 0
+	Size                  // the size Shape[0] as a value of DType; rank 0
+	Iota                  // 0, 1, 2 and so on in DType, with the rank-1 Shape
+
+	// Views, which become index arithmetic and never run.
+
+	Reshape // x, to Shape
+	Permute // x; axis i of the result is axis Axes[i] of x
+	Expand  // x, broadcast to Shape
+	Slice   // x; Count elements along Axis, from Start by Step, which may be negative
+	Pad     // x and a rank-0 fill; along Axis, Before, After, and Step-1 fills between elements
+	Window  // x; a new last axis holds the Count elements that start at each place on Axis, Step apart
+	Concat  // one or more operands, along Axis
+
+	// Elementwise ops. Operands broadcast, and share one dtype.
+
+	Neg
+	Abs
+	Not // by bits, for integers
+	Floor
+	Ceil
+	Trunc
+	Round // halves go to even
+	Sqrt
+	Rsqrt
+	Exp
+	Expm1
+	Log
+	Log1p
+	Sin
+	Cos
+	Tanh
+	Erf
+	Sigmoid
+	NormalCDF // (1 + erf(x/√2)) / 2, which composition gets wrong in the lower tail
+	Cast      // to DType; floats truncate and saturate to integers, NaN gives 0; integers wrap; to bool is x != 0
+	Bitcast   // to a DType of the same size; neither is bool
+
+	Add
+	Sub
+	Mul
+	Div // integers truncate, and by zero give 0
+	Pow // of floats
+	Min // NaN if either is
+	Max // NaN if either is
+	And
+	Or
+	Xor
+	ShiftLeft  // a count that is negative or past the width shifts every bit out
+	ShiftRight // likewise; arithmetic if the dtype is signed
+	Equal
+	NotEqual
+	Less
+	LessEqual
+
+	Select // a bool, then the value where it is true, then the other
+	MulAdd // a*b + c, which a target may round once
+
+	Detach     // x, with no gradient
+	Contiguous // x, stored in row-major order
+
+	// Reduce combines x over the ascending Axes, which keep size 1, with Combine:
+	// Add, Mul, Min or Max. The result has x's dtype, and 16-bit floats are rounded once.
+	Reduce
+	// Scan is the running Reduce along Axis, each element included in its own place.
+	Scan
+	// Sort orders x along Axis, ascending with NaN last, or the reverse if Descending.
+	Sort
+	// ArgSort gives the int64 places that sort x. Equal elements keep their order in both directions.
+	ArgSort
+	// Gather takes x and integer indices of the same rank. It picks along Axis,
+	// and the other axes broadcast. A negative index counts from the end, and
+	// one that is out of range fails the run.
+	Gather
+	// Scatter takes x, indices as for Gather, and updates, all of one rank. The
+	// indices broadcast to the updates, which match x except along Axis. The
+	// result is x with each update, in order, put at its index: by Combine, or
+	// in place of the element if Combine is 0.
+	Scatter
+)
+
+// A class is a set of dtypes.
+type class uint8
+
+const (
+	bools class = 1 << iota
+	integers
+	floats
+
+	numbers  = integers | floats
+	bitwise  = bools | integers
+	anything = bools | numbers
+)
+
+func (c class) has(d DType) bool {
+	return c&bools != 0 && d == Bool || c&integers != 0 && d.IsInteger() || c&floats != 0 && d.IsFloat()
+}
+
+const variadic = -1
+
+var primitives = [...]struct {
+	name    string
+	arity   int
+	accepts class
+}{
+	Input: {"input", 0, anything}, Const: {"const", 0, anything}, Read: {"state", 0, anything},
+	Literal: {"literal", 0, anything}, Size: {"size", 0, numbers}, Iota: {"iota", 0, numbers},
+
+	Reshape: {"reshape", 1, anything}, Permute: {"permute", 1, anything}, Expand: {"expand", 1, anything},
+	Slice: {"slice", 1, anything}, Pad: {"pad", 2, anything}, Window: {"window", 1, anything},
+	Concat: {"concat", variadic, anything},
+
+	Neg: {"neg", 1, numbers}, Abs: {"abs", 1, numbers}, Not: {"not", 1, bitwise},
+	Floor: {"floor", 1, floats}, Ceil: {"ceil", 1, floats}, Trunc: {"trunc", 1, floats}, Round: {"round", 1, floats},
+	Sqrt: {"sqrt", 1, floats}, Rsqrt: {"rsqrt", 1, floats}, Exp: {"exp", 1, floats}, Expm1: {"expm1", 1, floats},
+	Log: {"log", 1, floats}, Log1p: {"log1p", 1, floats}, Sin: {"sin", 1, floats}, Cos: {"cos", 1, floats},
+	Tanh: {"tanh", 1, floats}, Erf: {"erf", 1, floats}, Sigmoid: {"sigmoid", 1, floats}, NormalCDF: {"normalcdf", 1, floats},
+	Cast: {"cast", 1, anything}, Bitcast: {"bitcast", 1, numbers},
+
+	Add: {"add", 2, numbers}, Sub: {"sub", 2, numbers}, Mul: {"mul", 2, numbers}, Div: {"div", 2, numbers},
+	Pow: {"pow", 2, floats}, Min: {"min", 2, anything}, Max: {"max", 2, anything},
+	And: {"and", 2, bitwise}, Or: {"or", 2, bitwise}, Xor: {"xor", 2, bitwise},
+	ShiftLeft: {"shl", 2, integers}, ShiftRight: {"shr", 2, integers},
+	Equal: {"eq", 2, anything}, NotEqual: {"ne", 2, anything}, Less: {"lt", 2, anything}, LessEqual: {"le", 2, anything},
+	Select: {"select", 3, anything}, MulAdd: {"muladd", 3, floats},
+	Detach: {"detach", 1, anything}, Contiguous: {"contiguous", 1, anything},
+
+	Reduce: {"reduce", 1, anything}, Scan: {"scan", 1, anything},
+	Sort: {"sort", 1, anything}, ArgSort: {"argsort", 1, anything},
+	Gather: {"gather", 2, anything}, Scatter: {"scatter", 3, anything},
+}
+
+// String returns the name that dumps use.
+func (op Op) String() string {
+	if op == 0 || op > Scatter {
+		return "invalid"
+	}
+	return primitives[op].name
+}
+
+// IsSource reports whether op has no operands.
+func (op Op) IsSource() bool { return op >= Input && op <= Iota }
+
+// IsView reports whether op only rearranges its operands' elements.
+func (op Op) IsView() bool { return op >= Reshape && op <= Concat }
+
+// IsElementwise reports whether each element of op's result depends only on the same element of its operands.
+func (op Op) IsElementwise() bool { return op >= Neg && op <= Contiguous }
+
+// IsComparison reports whether op compares two operands.
+func (op Op) IsComparison() bool { return op >= Equal && op <= LessEqual }
+
+// Accepts reports whether op is defined on a dtype.
+func (op Op) Accepts(d DType) bool { return primitives[op].accepts.has(d) }
+
+// Identity returns the value from which a Reduce with Add, Mul, Min or Max starts.
+func (op Op) Identity(d DType) Scalar {
+	switch op {
+	case Mul:
+		return d.Int(1)
+	case Min:
+		return d.Highest()
+	case Max:
+		return d.Lowest()
+	}
+	return d.Int(0)
+}

@@ -1,0 +1,105 @@
+package graph
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// A Rule gives the node that stands for old in a new graph, out, in which args
+// stand for old's operands. It returns out.Copy(old, args) to change nothing.
+type Rule func(out *Graph, old *Node, args []*Node) *Node
+
+// Rewrite returns a new graph, made by applying rule once to each input and to
+// each node that a root needs, operands first. It leaves g as it is.
+func (g *Graph) Rewrite(rule Rule) *Graph {
+	out := &Graph{names: maps.Clone(g.names), err: g.err, Requirements: slices.Clip(g.Requirements)}
+	live := g.Live()
+	image := make([]*Node, len(g.nodes))
+	for i, old := range g.nodes {
+		if out.err != nil {
+			return out
+		}
+		if !live[i] && old.Op != Input {
+			continue
+		}
+		args := make([]*Node, len(old.Args))
+		for j, arg := range old.Args {
+			args[j] = image[arg.index]
+		}
+		image[i] = rule(out, old, args)
+		if n := image[i]; out.owns(old.Site, n) && (n.DType != old.DType || !mayEqual(n.Shape, old.Shape)) {
+			out.Fail(old.Site, fmt.Errorf("a rewrite turned %v%v into %v%v", old.DType, old.Shape, n.DType, n.Shape))
+		}
+	}
+	for _, o := range g.outputs {
+		out.outputs = append(out.outputs, Output{o.Name, image[o.Node.index]})
+	}
+	for _, u := range g.updates {
+		out.updates = append(out.updates, Update{u.State, image[u.Node.index]})
+	}
+	for _, c := range g.Checks {
+		c.Index = image[c.Index.index]
+		out.Checks = append(out.Checks, c)
+	}
+	return out
+}
+
+// Copy adds a node like old, which may belong to another graph, with new
+// operands of the same dtypes and shapes.
+func (g *Graph) Copy(old *Node, args []*Node) *Node {
+	if !g.owns(old.Site, args...) {
+		return nil
+	}
+	n := *old
+	n.Args = args
+	return g.adopt(&n)
+}
+
+// Select returns a graph that computes only the given nodes, as outputs named
+// "0", "1" and so on, and updates no state. It leaves g as it is.
+func (g *Graph) Select(site Site, nodes ...*Node) *Graph {
+	view := &Graph{nodes: g.nodes, names: map[name]bool{}, err: g.err}
+	for i, n := range nodes {
+		if n != nil && n.graph == g {
+			view.outputs = append(view.outputs, Output{fmt.Sprint(i), n})
+		} else {
+			view.owns(site, n)
+		}
+	}
+	return view.Rewrite((*Graph).Copy)
+}
+
+// Live reports, by ID, which nodes a root needs.
+func (g *Graph) Live() []bool {
+	live := make([]bool, len(g.nodes))
+	for _, root := range g.Roots() {
+		live[root.index] = true
+	}
+	for i, n := range slices.Backward(g.nodes) {
+		for _, arg := range n.Args {
+			live[arg.index] = live[arg.index] || live[i]
+		}
+	}
+	return live
+}
+
+// Verify checks that every node follows its operands and has the type that its shape rule gives.
+func (g *Graph) Verify() error {
+	if g.err != nil {
+		return g.err
+	}
+	for i, n := range g.nodes {
+		if slices.ContainsFunc(n.Args, func(arg *Node) bool { return arg.graph != g || arg.index >= i }) {
+			return fmt.Errorf("node %d (%v) comes before one of its operands", i, n.Op)
+		}
+		dtype, s, _, err := n.Infer()
+		if err != nil {
+			return fmt.Errorf("node %d (%v): %w", i, n.Op, err)
+		}
+		if dtype != n.DType || !mayEqual(s, n.Shape) {
+			return fmt.Errorf("node %d (%v) is marked %v%v but gives %v%v", i, n.Op, n.DType, n.Shape, dtype, s)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,180 @@
+package shape
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+)
+
+// The limits on a shape. MaxElements leaves room to count any tensor's bytes in an int.
+const (
+	MaxRank     = 32
+	MaxElements = math.MaxInt / 16
+)
+
+// A Shape lists a tensor's sizes, outermost first.
+type Shape []Dim
+
+// Of returns a constant shape.
+func Of(sizes ...int) Shape {
+	s := make(Shape, len(sizes))
+	for i, n := range sizes {
+		s[i] = Const(n)
+	}
+	return s
+}
+
+// Size returns the number of elements.
+func (s Shape) Size() Dim {
+	size := Const(1)
+	for _, d := range s {
+		size = size.Mul(d)
+	}
+	return size
+}
+
+// Ints returns the sizes if all are constant.
+func (s Shape) Ints() ([]int, bool) {
+	sizes := make([]int, len(s))
+	for i, d := range s {
+		var ok bool
+		if sizes[i], ok = d.Int(); !ok {
+			return nil, false
+		}
+	}
+	return sizes, true
+}
+
+// With returns a copy of s in which one axis has another size.
+func (s Shape) With(axis int, size Dim) Shape {
+	s = slices.Clone(s)
+	s[axis] = size
+	return s
+}
+
+// Axis checks an axis, and counts a negative one from the end.
+func (s Shape) Axis(axis int) (int, error) {
+	if axis < -len(s) || axis >= len(s) {
+		return 0, fmt.Errorf("axis %d is out of range for shape %v", axis, s)
+	}
+	return (axis + len(s)) % len(s), nil
+}
+
+// Check reports a negative size, and a shape past MaxRank or MaxElements.
+func (s Shape) Check() error {
+	if len(s) > MaxRank {
+		return fmt.Errorf("rank %d is over the limit of %d", len(s), MaxRank)
+	}
+	elements := 1
+	for _, d := range s {
+		low, high := d.Range()
+		if high < 0 {
+			return fmt.Errorf("shape %v has a negative size", s)
+		}
+		elements = mulInts(elements, max(low, 1)) // an empty tensor's strides must fit too
+	}
+	if elements > MaxElements {
+		return fmt.Errorf("shape %v has more than %d elements", s, MaxElements)
+	}
+	return nil
+}
+
+// String prints s as [2,n,4].
+func (s Shape) String() string {
+	sizes := make([]string, len(s))
+	for i, d := range s {
+		sizes[i] = d.String()
+	}
+	return "[" + strings.Join(sizes, ",") + "]"
+}
+
+// A Condition is a fact about sizes that only a run can check: that A equals B, or is at most B.
+type Condition struct {
+	A, B   Dim
+	AtMost bool
+}
+
+// Holds checks c for the given values of its symbols.
+func (c Condition) Holds(value func(Atom) int) bool {
+	a, b := c.A.Eval(value), c.B.Eval(value)
+	return a == b || c.AtMost && a < b
+}
+
+// String prints c as n == m or n <= m.
+func (c Condition) String() string {
+	if c.AtMost {
+		return fmt.Sprintf("%v <= %v", c.A, c.B)
+	}
+	return fmt.Sprintf("%v == %v", c.A, c.B)
+}
+
+// Conditions collects what a shape rule must leave to the run.
+type Conditions []Condition
+
+// Equal reports whether a and b can be equal, and requires it if that is not certain.
+func (cs *Conditions) Equal(a, b Dim) bool {
+	if a == b {
+		return true
+	}
+	low, high := a.Sub(b).Range()
+	*cs = append(*cs, Condition{A: a, B: b})
+	return low <= 0 && high >= 0
+}
+
+// AtMost reports whether a can be at most b, and requires it if that is not certain.
+func (cs *Conditions) AtMost(a, b Dim) bool {
+	slack := b.Sub(a)
+	if slack.NonNegative() {
+		return true
+	}
+	_, high := slack.Range()
+	*cs = append(*cs, Condition{A: a, B: b, AtMost: true})
+	return high >= 0
+}
+
+// Meet returns the size that two equal sizes share, preferring a constant.
+func (cs *Conditions) Meet(a, b Dim) (Dim, bool) {
+	ok := cs.Equal(a, b)
+	if _, constant := b.Int(); constant {
+		return b, ok
+	}
+	return a, ok
+}
+
+// Broadcast aligns two shapes from the right. Sizes must be equal, or the constant 1.
+func (cs *Conditions) Broadcast(a, b Shape) (Shape, error) {
+	if len(b) == 0 || slices.Equal(a, b) {
+		return a, nil
+	}
+	out := slices.Concat(slices.Repeat(Of(1), max(len(b)-len(a), 0)), a)
+	for i, size := range b {
+		at, ok := &out[len(out)-len(b)+i], true
+		if at.Is(1) {
+			*at = size
+		} else if !size.Is(1) {
+			*at, ok = cs.Meet(*at, size)
+		}
+		if !ok {
+			return nil, fmt.Errorf("shapes %v and %v do not broadcast", a, b)
+		}
+	}
+	return out, nil
+}
+
+// MatMul returns the shape of a matrix product. A vector is a row on the left
+// and a column on the right, and its added axis is dropped. Leading axes broadcast.
+func (cs *Conditions) MatMul(a, b Shape) (Shape, error) {
+	if len(a) == 0 || len(b) == 0 {
+		return nil, fmt.Errorf("shapes %v and %v cannot be multiplied: an operand has no axes", a, b)
+	}
+	leadA, leadB := max(len(a)-2, 0), max(len(b)-2, 0)
+	if !cs.Equal(a[len(a)-1], b[leadB]) {
+		return nil, fmt.Errorf("shapes %v and %v cannot be multiplied: the inner sizes %v and %v differ", a, b, a[len(a)-1], b[leadB])
+	}
+	batch, err := cs.Broadcast(a[:leadA], b[:leadB])
+	if err != nil {
+		return nil, fmt.Errorf("shapes %v and %v cannot be multiplied: the leading axes do not broadcast", a, b)
+	}
+	return slices.Concat(batch, a[leadA:len(a)-1], b[leadB+1:]), nil
+}
