@@ -1,20 +1,140 @@
 package graph
 
-import "unsafe"
+import (
+	"errors"
+	"fmt"
+	"slices"
 
-// An Array is a tensor's elements in the host's memory. It refers to its slice and does not copy it.
+	"github.com/weft-tensor/weft/internal/memory"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// An Array is a tensor's elements in the host's memory. It refers to its slice
+// and does not copy it. A mistake in making one surfaces where it is used, and in Err.
 type Array struct {
-	dtype DType
-	shape []int
-	bytes []byte
-	err   error
+	dtype   DType
+	shape   []int
+	strides []int  // in elements; nil if the array is contiguous
+	origin  int    // the place in bytes, in elements, of the one whose indices are all 0
+	bytes   []byte // from the lowest element to the highest
+	err     error
 }
 
-// ArrayOf views data as a row-major array. With no sizes it is a scalar if data
-// has one element. A mistake surfaces where the array is used, and in Err.
+var errNoArray = errors.New("the array is the zero Array")
+
+// ArrayOf views data, whose length must be the product of the sizes, as a
+// row-major array. With no sizes it is a scalar if data has one element, and
+// otherwise a vector.
 func ArrayOf[T Element](data []T, sizes ...int) Array {
-	dtype := DTypeOf[T]()
-	return Array{dtype: dtype, shape: sizes, bytes: unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(data))), len(data)*dtype.Size())}
+	if len(sizes) == 0 && len(data) != 1 {
+		sizes = []int{len(data)}
+	}
+	a, n := newArray(DTypeOf[T](), sizes)
+	if a.err == nil && n != len(data) {
+		return a.fail("a slice of %d elements cannot have shape %v", len(data), shape.Of(sizes...))
+	}
+	a.bytes = memory.BytesOf(data)
+	return a
+}
+
+// FromBytes views bytes as a row-major array of elements in the host's byte order.
+func FromBytes(dtype DType, bytes []byte, sizes ...int) Array {
+	a, n := newArray(dtype, sizes)
+	switch {
+	case a.err != nil:
+		return a
+	case n*dtype.Size() != len(bytes):
+		return a.fail("%v%v takes %d bytes, not %d", dtype, shape.Of(sizes...), n*dtype.Size(), len(bytes))
+	case dtype == Bool && n > 0 && slices.Max(bytes) > 1:
+		return a.fail("a bool is 0 or 1, not %d", slices.Max(bytes))
+	}
+	a.bytes = bytes
+	return a
+}
+
+// Zeros returns a new row-major array. It fails if the machine's memory could not hold it.
+func Zeros(dtype DType, sizes ...int) Array {
+	a, n := newArray(dtype, sizes)
+	if a.err != nil {
+		return a
+	}
+	n *= dtype.Size()
+	if n > memory.HugePage && n > memory.Ceiling() {
+		return a.fail("%v%v takes %d bytes, which is more than the machine has", dtype, shape.Of(sizes...), n)
+	}
+	a.bytes = memory.BytesOf(make([]uint64, (n+7)/8))[:n]
+	return a
+}
+
+// Strided views data as an array whose element (i, j, ...) is
+// data[offset + i*strides[0] + j*strides[1] + ...]. Strides may be negative or
+// zero. Only the elements that are addressed need lie in data.
+func Strided[T Element](data []T, offset int, sizes, strides []int) Array {
+	a, n := newArray(DTypeOf[T](), sizes)
+	switch {
+	case a.err != nil:
+		return a
+	case len(strides) != len(sizes):
+		return a.fail("shape %v needs %d strides, not %d", shape.Of(sizes...), len(sizes), len(strides))
+	case n == 0:
+		return a
+	}
+	lowest, highest := shape.Const(offset), shape.Const(offset) // Dims saturate where ints would wrap
+	contiguous, next := true, 1
+	for axis, size := range slices.Backward(sizes) {
+		if reach := shape.Const(max(strides[axis], -shape.Unbounded)).Times(size - 1); strides[axis] < 0 {
+			lowest = lowest.Add(reach)
+		} else {
+			highest = highest.Add(reach)
+		}
+		contiguous = contiguous && (size == 1 || strides[axis] == next)
+		next *= size
+	}
+	first, _ := lowest.Int()
+	last, _ := highest.Int()
+	if first < 0 || last >= len(data) {
+		return a.fail("shape %v with strides %v and offset %d addresses elements %d to %d of a slice of %d",
+			shape.Of(sizes...), shape.Of(strides...), offset, first, last, len(data))
+	}
+	a.bytes, a.origin = memory.BytesOf(data[first:last+1]), offset-first
+	if !contiguous {
+		a.strides = slices.Clone(strides)
+	}
+	return a
+}
+
+// newArray returns an array that has no memory yet, and its number of elements.
+func newArray(dtype DType, sizes []int) (Array, int) {
+	if !dtype.IsValid() {
+		return Array{}.fail("there is no dtype %d", uint8(dtype)), 0
+	}
+	a := Array{dtype: dtype, shape: slices.Clone(sizes), err: shape.Of(sizes...).Check()}
+	return a, a.Len()
+}
+
+func (a Array) fail(format string, args ...any) Array {
+	a.err = fmt.Errorf(format, args...)
+	return a
+}
+
+// Data returns a's elements in row-major order: its own slice if it is
+// contiguous, and otherwise a copy. It fails unless T is a's dtype.
+func Data[T Element](a Array) ([]T, error) {
+	if a = a.Contiguous(); a.Err() != nil {
+		return nil, &Error{Err: a.Err()}
+	}
+	if want := DTypeOf[T](); a.dtype != want {
+		return nil, &Error{Err: fmt.Errorf("the array holds %v, not %v", a.dtype, want)}
+	}
+	return memory.View[T](a.bytes), nil
+}
+
+// Err reports a mistake in making a, such as sizes that do not fit the slice.
+func (a Array) Err() error {
+	if a.err == nil && a.dtype == 0 {
+		return errNoArray
+	}
+	return a.err
 }
 
 // DType returns the type of the elements.
@@ -23,8 +143,83 @@ func (a Array) DType() DType { return a.dtype }
 // Shape returns the sizes, which the caller must not change.
 func (a Array) Shape() []int { return a.shape }
 
-// Bytes returns the memory of a contiguous array.
+// Len returns the number of elements, or 0 if Err is not nil.
+func (a Array) Len() int {
+	if a.Err() != nil {
+		return 0
+	}
+	n := 1
+	for _, size := range a.shape {
+		n *= size
+	}
+	return n
+}
+
+// IsContiguous reports whether the elements lie in row-major order with no gaps.
+func (a Array) IsContiguous() bool { return a.strides == nil }
+
+// Stride returns the distance in elements between neighbours along an axis.
+func (a Array) Stride(axis int) int {
+	if a.strides != nil {
+		return a.strides[axis]
+	}
+	stride := 1
+	for _, size := range a.shape[axis+1:] {
+		stride *= size
+	}
+	return stride
+}
+
+// Bytes returns the memory from a's lowest element to its highest, which for a
+// contiguous array is exactly its elements.
 func (a Array) Bytes() []byte { return a.bytes }
 
-// Err reports whether the sizes fit the slice.
-func (a Array) Err() error { return a.err }
+// At returns the element that has an index on each axis. Like indexing a slice,
+// it panics if there is no such element.
+func (a Array) At(index ...int) Scalar {
+	inside := a.Err() == nil && slices.EqualFunc(index, a.shape, func(i, size int) bool { return i >= 0 && i < size })
+	if !inside {
+		panic(fmt.Sprintf("index %v is out of range for shape %v", shape.Of(index...), shape.Of(a.shape...)))
+	}
+	place := a.origin
+	for axis, i := range index {
+		place += i * a.Stride(axis)
+	}
+	return a.load(place)
+}
+
+// Item returns element i in row-major order. It panics unless i is below Len.
+func (a Array) Item(i int) Scalar {
+	if i < 0 || i >= a.Len() {
+		panic(fmt.Sprintf("element %d is out of range for shape %v", i, shape.Of(a.shape...)))
+	}
+	if a.strides == nil {
+		return a.load(i)
+	}
+	place := a.origin
+	for axis, size := range slices.Backward(a.shape) {
+		place, i = place+i%size*a.strides[axis], i/size
+	}
+	return a.load(place)
+}
+
+func (a Array) load(place int) Scalar {
+	switch d := a.dtype; {
+	case d == Float64:
+		return d.Float(memory.View[float64](a.bytes)[place])
+	case d == Float32:
+		return d.Float(float64(memory.View[float32](a.bytes)[place]))
+	case d == Float16:
+		return d.Float(float64(memory.View[F16](a.bytes)[place].Float32()))
+	case d == BFloat16:
+		return d.Float(float64(memory.View[BF16](a.bytes)[place].Float32()))
+	case d.Size() == 8:
+		return d.Int(memory.View[int64](a.bytes)[place])
+	case d.Size() == 4:
+		return d.Int(int64(memory.View[int32](a.bytes)[place]))
+	case d.Size() == 2:
+		return d.Int(int64(memory.View[int16](a.bytes)[place]))
+	default:
+		return d.Int(int64(a.bytes[place]))
+	}
+}

@@ -38,8 +38,14 @@ func (n *Node) inferDType() (DType, error) {
 	dtype, values := n.Attrs.DType, n.Args
 	switch n.Op {
 	case Const:
+		if err := n.Attrs.Array.Err(); err != nil {
+			return 0, err
+		}
 		dtype = n.Attrs.Array.DType()
 	case Read:
+		if err := n.Attrs.State.Err(); err != nil {
+			return 0, err
+		}
 		dtype = n.Attrs.State.DType()
 	case Literal:
 		dtype = n.Attrs.Scalar.DType
@@ -260,6 +266,9 @@ func (r *rule) scatter(x, indices, updates shape.Shape) (shape.Shape, error) {
 // Conditions checks that the update fits its state. On the axis along which the
 // state grows, any size up to the capacity fits.
 func (u Update) Conditions() (shape.Conditions, error) {
+	if err := u.State.Err(); err != nil {
+		return nil, err
+	}
 	var needs shape.Conditions
 	want, fits := u.State.Shape(), len(u.State.Shape()) == len(u.Node.Shape)
 	for axis := 0; fits && axis < len(want); axis++ {

@@ -1,0 +1,11 @@
+//go:build !unix
+
+package memory
+
+import "errors"
+
+const canMap = false
+
+func reserve(int) ([]byte, error) { return nil, errors.ErrUnsupported }
+
+func release([]byte) {}
