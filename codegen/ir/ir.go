@@ -110,6 +110,7 @@ type Machine struct {
 
 	Shuffles     bool // Shuffle is cheap, and Fold is left to the Builder
 	Scales       bool // Scale exists
+	Fuses        bool // MulAdd rounds once, and FMA costs no more
 	LookupLanes  int  // the longest table of 32-bit elements that Lookup reads without a gather
 	EstimateBits int  // correct bits of RecipEstimate and RsqrtEstimate; 0 if there are none
 }

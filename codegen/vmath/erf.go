@@ -32,7 +32,7 @@ func Erfc(b *ir.Builder, x ir.Value) ir.Value {
 // so that GELU is x*NormalCDF(x).
 //
 // For F32 it gives up relative accuracy for speed. The absolute error is under
-// 3e-7, and the relative error is under 1e-4 above -3 and 3% above -5. The result
+// 3e-7, and the relative error is under 0.03% above -3 and 4% above -5. The result
 // is exactly 0 below -5.75 and exactly 1 above 5.5.
 func NormalCDF(b *ir.Builder, x ir.Value) ir.Value {
 	c := calcFor(b, x)

@@ -7,41 +7,39 @@ import (
 )
 
 // Exp returns e to the power x.
-func Exp(b *ir.Builder, x ir.Value) ir.Value { return calcFor(b, x).exp(x, ir.None) }
-
-// exp returns the exponential of x + tail, where tail is tiny or None.
-func (c calc) exp(x, tail ir.Value) ir.Value {
+func Exp(b *ir.Builder, x ir.Value) ir.Value {
+	c := calcFor(b, x)
 	if !c.Machine.Scales {
-		p, root := c.expByHalves(x, tail)
+		p, root := c.expByHalves(x)
 		return c.mul(c.mul(p, root), root)
 	}
-	n, step, r := c.expBySteps(x, tail, c.bias+c.fraction+1)
+	n, step, r := c.expBySteps(x, c.bias+c.fraction+1)
 	return c.Op(ir.Scale, c.mulAdd(c.mul(step, r), c.polynomial(expNear, r), step), n)
 }
 
-// expBySteps splits exp(x + tail) into 2^floor(n) * step * exp(r).
+// expBySteps splits exp(x) into 2^floor(n) * step * exp(r).
 //
 // It needs no clamp on x. The sum that rounds n is scaled to the top of the
 // float range, so that it overflows once n reaches -cutoff. Then n is -Inf, and
 // Scale gives 0 without the microcode assist that an underflow costs. A huge x
 // makes r -Inf, where expNear's even degree gives +Inf.
-func (c calc) expBySteps(x, tail ir.Value, cutoff int) (n, step, r ir.Value) {
+func (c calc) expBySteps(x ir.Value, cutoff int) (n, step, r ir.Value) {
 	steps := expSteps[c.t]
 	top := pow2(c.fraction+1) / float64(len(steps))
 	origin, scale := top-float64(cutoff), pow2(c.bias)/top*2
 	sum := c.mulAdd(x, c.num(-math.Log2E*scale), c.num(origin*scale))
 	n = c.mulAdd(sum, c.num(-1/scale), c.num(origin))
-	return n, c.lookup(steps, c.toBits(sum)), c.tame(c.reduce(x, tail, n, 1))
+	return n, c.lookup(steps, c.toBits(sum)), c.tame(c.reduce(x, ir.None, n, 1))
 }
 
-// expByHalves splits exp(x + tail) into p * root², where root is a power of 2.
+// expByHalves splits exp(x) into p * root², where root is a power of 2.
 // Unlike its square, root spans the results from subnormal to infinite with an
 // exponent field alone, and the lower clamp makes it exactly 0.
-func (c calc) expByHalves(x, tail ir.Value) (p, root ir.Value) {
+func (c calc) expByHalves(x ir.Value) (p, root ir.Value) {
 	reach := 2 * math.Ln2 * float64(c.bias)
 	x = c.atLeast(c.atMost(x, reach), -reach)
 	n, root := c.nearestPower(x, 2, 0)
-	return c.polynomial(expWide, c.reduce(x, tail, n, 2)), root
+	return c.polynomial(expWide, c.reduce(x, ir.None, n, 2)), root
 }
 
 // nearestPower returns n, the whole number nearest to x/(unit ln 2), and 2^(n+shift).
@@ -51,7 +49,7 @@ func (c calc) nearestPower(x ir.Value, unit float64, shift int) (n, power ir.Val
 	return c.sub(sum, origin), c.fromBits(c.shl(c.toBits(sum), c.fraction))
 }
 
-// reduce returns x + tail - n*unit*ln 2.
+// reduce returns x + tail - n*unit*ln 2. Tail is tiny, or None.
 func (c calc) reduce(x, tail, n ir.Value, unit float64) ir.Value {
 	r := c.mulAdd(n, c.num(-unit*c.ln2Head), x)
 	if tail == ir.None {
@@ -84,7 +82,7 @@ func Expm1(b *ir.Builder, x ir.Value) ir.Value {
 func Tanh(b *ir.Builder, x ir.Value) ir.Value {
 	c := calcFor(b, x)
 	a := c.abs(x)
-	if c.hasLongTables() {
+	if c.hasLongTables() && c.Machine.Fuses { // tanh32 has no centres, so its terms cancel
 		return c.withSignOf(x, c.evaluate(&tanh32, a))
 	}
 	power, m := c.expm1Parts(c.atMost(c.add(a, a), c.saturation()), ir.None, 0)
@@ -97,10 +95,10 @@ func Sigmoid(b *ir.Builder, x ir.Value) ir.Value {
 	c := calcFor(b, x)
 	one := c.num(1)
 	if !c.Machine.Scales {
-		p, root := c.expByHalves(c.neg(x), ir.None)
+		p, root := c.expByHalves(c.neg(x))
 		return c.div(one, c.mulAdd(c.mul(p, root), root, one))
 	}
-	n, step, r := c.expBySteps(c.neg(x), ir.None, c.bias-1)
+	n, step, r := c.expBySteps(c.neg(x), c.bias-1)
 	power, growth := c.Op(ir.Scale, step, n), c.mulAdd(c.polynomial(expNear, r), r, one)
 	return c.div(one, c.mulAdd(power, growth, one))
 }

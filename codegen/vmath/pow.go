@@ -27,6 +27,7 @@ func Rsqrt(b *ir.Builder, x ir.Value) ir.Value {
 }
 
 // Pow returns x to the power y. A negative x needs a whole y, or gives NaN.
+// It is within 1.5 units in the last place.
 func Pow(b *ir.Builder, x, y ir.Value) ir.Value {
 	c := calcFor(b, x)
 	m, k := c.decompose(c.abs(x), powLeast)
@@ -34,7 +35,7 @@ func Pow(b *ir.Builder, x, y ir.Value) ir.Value {
 	product := c.mul(y, head)
 	lost := c.mulAdd(y, tail, c.fma(y, head, c.neg(product)))
 	inRange := c.less(c.abs(product), c.num(float64(c.bias)))
-	power := c.exp(product, c.Select(inRange, lost, c.num(0)))
+	power := c.longExp(product, c.Select(inRange, lost, c.num(0)))
 
 	// Every special case but a negative base makes the product infinite or NaN.
 	special := c.Op(ir.Or, c.less(x, c.num(0)), c.Not(c.less(c.abs(product), c.inf())))
@@ -60,6 +61,23 @@ func (c calc) longLog(m, k ir.Value) (head, tail ir.Value) {
 	lost = c.add(lost, c.fma(minusHalf, r, c.sub(linear, head)))
 	cube := c.mul(c.mul(r, r), r)
 	return c.exactSum(head, c.mulAdd(cube, c.polynomial(powTail, r), c.add(tail, lost)))
+}
+
+// longExp returns exp(x + tail) with little more than the error of its last
+// rounding, so that 10 to the power 2 is 100.
+func (c calc) longExp(x, tail ir.Value) ir.Value {
+	reach := 1.5 * math.Ln2 * float64(c.bias)
+	x = c.atLeast(c.atMost(x, reach), -reach)
+	n, _ := c.nearestPower(x, 1, 0)
+	head := c.mulAdd(n, c.num(-c.ln2Head), x)
+	tail = c.mulAdd(n, c.num(-c.ln2Tail), tail)
+	r := c.add(head, tail)
+	sum, lost := c.exactSum(c.num(1), head)
+	p := c.add(sum, c.mulAdd(c.mul(r, r), c.polynomial(expm1Tail, r), c.add(lost, tail)))
+
+	half, first := c.nearestPower(x, 2, 0) // 2^n itself may be out of range
+	_, second := c.nearestPower(c.sub(n, half), math.Log2E, 0)
+	return c.mul(c.mul(p, first), second)
 }
 
 // exactSum returns x + y and its rounding error. X is a multiple of y's last place.
