@@ -253,7 +253,7 @@ func compare(d, e Dim) int {
 	if d.terms == e.terms {
 		return cmp.Compare(d.constant, e.constant)
 	}
-	return slices.CompareFunc(d.monomials(nil), e.monomials(nil), func(x, y monomial) int {
+	return slices.CompareFunc(Dim{terms: d.terms}.monomials(nil), Dim{terms: e.terms}.monomials(nil), func(x, y monomial) int {
 		return cmp.Or(compareProducts(x.product, y.product), cmp.Compare(x.coef, y.coef))
 	})
 }
