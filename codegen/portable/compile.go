@@ -13,6 +13,7 @@ type compiler struct {
 	fn      *ir.Func
 	code    Code
 	varying []bool      // by ir.Value: its lanes may differ
+	uses    []int       // by ir.Value
 	vars    []*variable // by ir.Value
 	known   map[cell]register
 	drafts  []draft
@@ -30,7 +31,7 @@ type draft struct {
 
 // Compile translates a well-formed Func that was built for Machine.
 func Compile(fn *ir.Func) *Code {
-	c := &compiler{fn: fn, varying: findVarying(fn), vars: make([]*variable, len(fn.Instrs)), known: map[cell]register{}}
+	c := &compiler{fn: fn, varying: findVarying(fn), uses: countUses(fn), vars: make([]*variable, len(fn.Instrs)), known: map[cell]register{}}
 	c.code.constants = make([]cell, argumentCells)
 	c.body(fn.Body)
 	c.borrowLoads()
@@ -73,8 +74,12 @@ func findVarying(fn *ir.Func) []bool {
 }
 
 func (c *compiler) body(body []ir.Value) {
+	combinations, body := c.combine(body)
 	for _, v := range body {
+		combined, isCombined := combinations[v]
 		switch in := c.fn.Instrs[v]; {
+		case isCombined:
+			c.vars[v] = c.emitCombination(v, combined)
 		case in.Op.HasRegion():
 			c.region(in)
 		case in.Op.HasEffect():
@@ -99,7 +104,7 @@ func (c *compiler) compute(in ir.Instr, varying bool) *variable {
 	case ir.Const:
 		return c.constant(in.Type, uint64(in.Imm))
 	case ir.Vector:
-		return c.table(in)
+		return c.table(in.Type, c.fn.Tables[in.Imm])
 	case ir.Scratch:
 		return fixed(ir.Int, scratchRegister)
 	case ir.Begin:
@@ -117,7 +122,8 @@ func (c *compiler) compute(in ir.Instr, varying bool) *variable {
 	case ir.Convert, ir.ConvertU:
 		d.run = conversions[in.Op][c.fn.Instrs[in.Args[0]].Type][in.Type]
 	case ir.Lookup:
-		d.run, d.imm, d.operands = lookups[in.Type], int64(len(c.fn.Tables[in.Imm])-1), append(args, c.table(in))
+		entries := c.fn.Tables[in.Imm]
+		d.run, d.imm, d.operands = lookups[in.Type], int64(len(entries)-1), append(args, c.table(in.Type, entries))
 	case ir.Select:
 		d.run = uniformSelects[in.Type]
 		if varying {
@@ -259,19 +265,18 @@ func (c *compiler) constant(t ir.Type, bits uint64) *variable {
 	return c.intern(t, value)
 }
 
-// table returns a constant vector of any length, with the lanes of in's table.
-func (c *compiler) table(in ir.Instr) *variable {
-	entries := c.fn.Tables[in.Imm]
+// table returns a constant vector of any length.
+func (c *compiler) table(t ir.Type, entries []uint64) *variable {
 	lanes := unsafe.Pointer(&make([]uint64, max(len(entries), vectorBytes/8))[0])
 	for i, bits := range entries {
-		if in.Type.IsWide() {
+		if t.IsWide() {
 			*element[uint64](lanes, i) = bits
 		} else {
 			*element[uint32](lanes, i) = uint32(bits)
 		}
 	}
 	c.code.tables = append(c.code.tables, lanes)
-	v := c.intern(in.Type, cell{word: uint64(uintptr(lanes)), lanes: int32(len(entries)), table: true})
+	v := c.intern(t, cell{word: uint64(uintptr(lanes)), lanes: int32(len(entries)), table: true})
 	v.hasLanes = true
 	return v
 }

@@ -52,11 +52,12 @@ func fusedMulAdd32(a, b, c float32) float32 {
 	product, addend := float64(a)*float64(b), float64(c)
 	sum := product + addend
 	bits := math.Float64bits(sum)
-	if bits&(1<<28-1) != 0 { // too far from any float32 midpoint to matter
+	if bits&(1<<29-1) != 1<<28 && math.Abs(sum) >= 0x1p-126 { // not halfway between two float32s
 		return float32(sum)
 	}
 	part := sum - product
 	switch lost := (product - (sum - part)) + (addend - part); {
+	case bits&1 == 1:
 	case lost*sum > 0:
 		bits++
 	case lost*sum < 0:

@@ -51,23 +51,23 @@ func lookup[T unsigned](s *step, f frame) {
 	}
 }
 
-// A choice is one side of a Select.
-type choice struct {
+// A source is an operand that may be uniform.
+type source struct {
 	from  unsafe.Pointer
 	index int // and-ed with a lane's number: 0 for a uniform vector, else -1
 	lanes int
 }
 
-func (f frame) choice(r register, uniform bool) choice {
+func (f frame) lanesOf(r register, uniform bool) source {
 	if uniform {
-		return choice{unsafe.Pointer(f.cell(r)), 0, maxLanes}
+		return source{unsafe.Pointer(f.cell(r)), 0, maxLanes}
 	}
-	return choice{f.vector(r), -1, f.lanes(r)}
+	return source{f.vector(r), -1, f.lanes(r)}
 }
 
 // selectLanes copies the side that most lanes take, and then patches the others.
 func selectLanes[T unsigned](s *step, f frame) {
-	rare, usual := f.choice(s.b, s.uniform&2 != 0), f.choice(s.c, s.uniform&4 != 0)
+	rare, usual := f.lanesOf(s.b, s.uniform&2 != 0), f.lanesOf(s.c, s.uniform&4 != 0)
 	n := min(f.lanes(s.a), max(rare.lanes, usual.lanes), int(s.lanes))
 	patches := f.cell(s.a).word & lowBits(n)
 	dst := f.define(s.dst, n)

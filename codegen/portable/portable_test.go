@@ -93,6 +93,35 @@ func TestVariablesAdvanceTogether(t *testing.T) {
 	assert.Equal(t, []float32{55, 110}, x)
 }
 
+// A value that is stored cannot be absorbed, so storing each one gives the separate steps.
+func TestCombinedStepsRoundAlike(t *testing.T) {
+	run := func(storeEach bool) ([]float32, string) {
+		out := make([]float32, maxLanes)
+		code, call := bind(func(b *ir.Builder, p []ir.Value) {
+			note := func(v ir.Value) ir.Value {
+				if storeEach {
+					b.Typed(ir.Store, ir.Void, p[1], ir.None, v)
+				}
+				return v
+			}
+			x := b.Typed(ir.Load, ir.F32, p[0])
+			d := note(b.Op(ir.Sub, x, b.Float(ir.F32, 0.1)))
+			sum := b.Op(ir.MulAdd, d, d, x)
+			for _, term := range []float64{0.3, -7.7, 1e3} {
+				sum = note(b.Op(ir.MulAdd, sum, x, b.Float(ir.F32, term)))
+			}
+			b.Typed(ir.Store, ir.Void, p[1], ir.None, sum)
+		}, ramp(maxLanes), out)
+		call(0, 1)
+		return out, code.Disassemble()
+	}
+	want, separate := run(true)
+	got, combined := run(false)
+	assert.Equal(t, want, got)
+	assert.NotRegexp(t, "AddSquaredDifference|Horner", separate)
+	assert.Regexp(t, "(?s)AddSquaredDifference.*Horner", combined)
+}
+
 func TestFMARoundsOnce(t *testing.T) {
 	// The product is halfway between two floats, and float64 loses the addend.
 	const a, b = 1 + 0x1p-12, 1 + 0x1p-12
