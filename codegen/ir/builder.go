@@ -223,5 +223,8 @@ func EvalInt(op Op, x, y int64) int64 {
 	if y == 0 {
 		return 0
 	}
-	return (x - (x%y+y)%y) / y
+	if x%y < 0 {
+		return x/y - 1
+	}
+	return x / y
 }
