@@ -1,0 +1,96 @@
+package amd64
+
+import "github.com/weft-tensor/weft/codegen/regalloc"
+
+type value = regalloc.Value
+
+const none = regalloc.None
+
+// A program is a function in x86 instructions on virtual registers.
+type program struct {
+	regalloc.Func
+	isa      ISA
+	details  []detail // parallel to Instrs
+	controls []control
+	tables   [][]byte
+	workSize int  // bytes of the work area, or 0 if nothing uses it
+	streams  bool // some store bypasses the caches
+}
+
+// The operands of an instruction: up to three sources, then these.
+const (
+	mergeArg = 2 // what a masked instruction of one or two sources leaves in its other lanes
+	maskArg  = 3
+	baseArg  = 4 // none stands for the scratch pointer
+	indexArg = 5
+)
+
+// The work area lies just below the scratch pointer, above the spill slots.
+// Lane-by-lane code takes vectors apart in it.
+const (
+	workData     = -64
+	workOperand  = -128
+	workSaved    = -192 // rax and rdx
+	workAreaSize = 192
+)
+
+// A recipe says how the emitter writes an instruction, or finds a constant.
+type recipe uint8
+
+const (
+	plainVector   recipe = iota // form, on one or two sources
+	storeVector                 // form, from source 0 to memory; AVX2's mask is source 1
+	blendVector                 // form, with a third source named by the immediate
+	fusedVector                 // the order of vfma[imm] that suits the registers
+	permuteTwo                  // vpermi2 or vpermt2, whichever suits the registers
+	gatherVector                // form, with a copy of the mask to destroy
+	scatterVector               // likewise
+
+	twoAddress    // opcode, from the other source into the tied one
+	withImmediate // opcode, on source 0 and imm
+	chooseScalar  // a comparison, then the conditional move in opcode
+	wideScalar    // opcode, through rdx:rax
+	addressed     // opcode, between the result or source 0 and memory
+	copyLane      // between memory and the work area, if source 0 is absent or has the lane's bit
+	tableAddress  // of tables[imm]
+
+	intConstant   // imm
+	maskConstant  // imm, in an opmask register
+	splatConstant // imm, in every 64 bits
+	tableConstant // tables[imm]
+	parameter     // the word at disp in the parameter block
+	argument      // the word at disp from the stack pointer
+)
+
+// A detail is what the emitter and the selector's peepholes know about an instruction.
+type detail struct {
+	form    *form
+	imm     int64
+	disp    int32
+	opcode  opcode
+	recipe  recipe
+	size    uint8 // of a vector in bytes, or of the element that copyLane moves
+	scale   uint8
+	folded  regalloc.ArgSet // the source that is the memory at the address
+	splat   bool            // that memory is one element, for every lane
+	zeroing bool            // lanes that the mask leaves out become zero
+	wide    bool            // the lanes have 64 bits
+	outward bool            // copyLane stores
+
+	shared   bool  // more than one IR instruction uses it
+	loadSize uint8 // the bytes that a plain load or broadcast reads, which a user may read instead
+	depth    int16 // how many regions enclose it
+	epoch    int32 // the state of memory that it reads
+	flipOf   value // the value that it is, with the bits of the constant flipBy inverted
+	flipBy   value
+}
+
+// A control says when a region runs: while its control value is positive, or,
+// if it counts up, while that is below the limit.
+type control struct {
+	step      int32 // 0 unless it loops
+	limit     int32
+	countsUp  bool
+	entered   bool // the first test is known to pass
+	innermost bool
+}
