@@ -47,7 +47,7 @@ func Eval(g *graph.Graph, env Env) (Values, error) {
 		values[id] = s.out
 	}
 	for _, u := range g.Updates() {
-		if needs, _ := u.Conditions(); !env.satisfies(needs) {
+		if needs, _ := u.Conditions(); !env.Satisfies(needs) {
 			return nil, fmt.Errorf("state %q cannot hold shape %v", u.State.Name(), values.Of(u.Node).Shape)
 		}
 	}
@@ -68,7 +68,8 @@ func (env Env) Shape(s shape.Shape) []int {
 
 func (env Env) symbol(a shape.Atom) int { return env.Sizes[a.Name] }
 
-func (env Env) satisfies(needs shape.Conditions) bool {
+// Satisfies reports whether every condition holds in this run.
+func (env Env) Satisfies(needs shape.Conditions) bool {
 	return !slices.ContainsFunc(needs, func(c shape.Condition) bool { return !c.Holds(env.symbol) })
 }
 
@@ -81,7 +82,7 @@ type step struct {
 }
 
 func (s *step) run() error {
-	if _, _, needs, _ := s.Infer(); !s.env.satisfies(needs) {
+	if _, _, needs, _ := s.Infer(); !s.env.Satisfies(needs) {
 		return fmt.Errorf("sizes %v do not satisfy %v", s.env.Sizes, needs)
 	}
 	s.out = New(s.DType, s.env.Shape(s.Shape))
@@ -117,7 +118,7 @@ func (s *step) source() error {
 	case graph.Read:
 		return s.given(a.State.Name(), s.env.States[a.State])
 	case graph.Const:
-		s.out = FromBytes(s.DType, s.out.Shape, a.Array.Bytes())
+		s.out = FromArray(*a.Array)
 	case graph.Literal:
 		s.out.Set(0, a.Scalar)
 	case graph.Size:

@@ -43,25 +43,26 @@ func product(sizes []int) int {
 	return n
 }
 
-// FromBytes returns the exact tensor that little-endian memory holds.
-func FromBytes(dtype graph.DType, sizes []int, memory []byte) *Tensor {
-	t, width := New(dtype, sizes), dtype.Size()
+// FromArray returns an exact tensor with the elements of a.
+func FromArray(a graph.Array) *Tensor {
+	t, memory, width := New(a.DType(), a.Shape()), a.Contiguous().Bytes(), a.DType().Size()
 	for i := range t.cells {
 		var word [8]byte
 		copy(word[:], memory[i*width:(i+1)*width])
-		t.cells[i].bits = decode(dtype, binary.LittleEndian.Uint64(word[:]))
+		t.cells[i].bits = decode(t.DType, binary.LittleEndian.Uint64(word[:]))
 	}
 	return t
 }
 
-// Bytes returns t's elements as little-endian memory.
-func (t *Tensor) Bytes() []byte {
-	width := t.DType.Size()
-	memory := make([]byte, len(t.cells)*width+8)
+// Array returns a new array with t's elements.
+func (t *Tensor) Array() graph.Array {
+	a, width := graph.Zeros(t.DType, t.Shape...), t.DType.Size()
 	for i, c := range t.cells {
-		binary.LittleEndian.PutUint64(memory[i*width:], encode(t.DType, c.bits))
+		var word [8]byte
+		binary.LittleEndian.PutUint64(word[:], encode(t.DType, c.bits))
+		copy(a.Bytes()[i*width:], word[:width])
 	}
-	return memory[:len(t.cells)*width]
+	return a
 }
 
 // decode turns an element's bits in memory into those of a graph.Scalar.
