@@ -89,7 +89,8 @@ func (isa ISA) Compile(f *ir.Func) *Code {
 func (c *Code) Disassemble() string {
 	var listing strings.Builder
 	for at := 0; at < c.text; {
-		text, size := disassemble(c.Bytes[at:c.text], at)
+		// The decoder would take the final ret for an operand of the vzeroupper before it.
+		text, size := disassemble(c.Bytes[at:max(c.text-1, at+1)], at)
 		fmt.Fprintf(&listing, "%5x  %s\n", at, text)
 		at += size
 	}
@@ -100,6 +101,12 @@ func disassemble(code []byte, offset int) (text string, size int) {
 	inst, err := x86asm.Decode(code, 64)
 	if err != nil {
 		return fmt.Sprintf("db %#02x", code[0]), 1
+	}
+	for i, arg := range inst.Args { // the decoder leaves rip out of vector instructions
+		if memory, ok := arg.(x86asm.Mem); ok && memory.Base == 0 {
+			memory.Base = x86asm.RIP
+			inst.Args[i] = memory
+		}
 	}
 	return x86asm.IntelSyntax(inst, uint64(offset), nil), inst.Len
 }

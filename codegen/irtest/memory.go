@@ -123,7 +123,8 @@ func testAddresses(t *testing.T, target Target) {
 			in := b.input(l.t, l.format, n, scrambled)
 			bases := []ir.Value{before(in, offset), b.Op(ir.Add, before(in, 2*offset), b.Bits(ir.Int, uint64(offset)))}
 			for scale := range int64(10) {
-				bases = append(bases, b.Op(ir.Add, before(in, offset+5*scale), b.Op(ir.Mul, b.param(5), b.Int(int(scale)))))
+				start, scaled := before(in, offset+5*scale), b.Op(ir.Mul, b.param(5), b.Int(int(scale)))
+				bases = append(bases, b.Op(ir.Add, start, scaled), b.Op(ir.Add, scaled, start))
 			}
 			for _, base := range bases {
 				sum := b.Op(ir.Add, b.access(ir.Load, l, offset, base), b.Steps(l.t, 1))
@@ -131,7 +132,7 @@ func testAddresses(t *testing.T, target Target) {
 				b.access(ir.Store, l, offset, before(b.results(l.t, 1), offset), ir.None, sum)
 			}
 			b.output(b.access(ir.Load, layout{l.t, ir.Int8}, offset, before(in, offset), b.Int(n-1)))
-			b.output(b.access(ir.Gather, l, offset, before(in, offset), ir.None, ir.None, b.Steps(ir.I32, 1)))
+			b.output(b.access(ir.Gather, l, offset, b.Op(ir.Add, before(in, offset+8), b.param(8)), ir.None, ir.None, b.Steps(ir.I32, 1)))
 			for level := 1; level <= 2; level++ {
 				b.access(ir.Prefetch, l, offset, b.param(0), b.Int(level))
 			}
