@@ -61,7 +61,26 @@ func New(seed uint64) Case {
 	for b.chance(30) {
 		b.output(pick(b, b.pool...))
 	}
+	b.declareSymbols()
 	return b.Case
+}
+
+// declareSymbols adds an unused input for each symbol that is the size of no other, so that inputs decide them all.
+func (c Case) declareSymbols() {
+	var sizes []shape.Dim
+	for _, n := range c.Graph.All() {
+		a := n.Attrs
+		sizes = append(append(append(sizes, n.Shape...), a.Shape...), a.Start, a.Before, a.After)
+	}
+	for _, symbol := range shape.Symbols(sizes...) {
+		if slices.ContainsFunc(c.Graph.Inputs(), func(n *graph.Node) bool { return slices.Contains(n.Shape, symbol.Dim()) }) {
+			continue
+		}
+		n := c.Graph.Add(graph.Site{}, graph.Input, graph.Attrs{Name: symbol.Name, DType: graph.Bool, Shape: shape.Shape{symbol.Dim()}})
+		for _, env := range c.Runs {
+			env.Inputs[symbol.Name] = reference.New(n.DType, env.Shape(n.Shape))
+		}
+	}
 }
 
 func (b *builder) free() {

@@ -38,7 +38,8 @@ func TestShrinkIsolatesTheGuiltyNode(t *testing.T) {
 		}
 		if hasWindow(part(c.Whole())) {
 			small := part(c.Shrink(func(trim randgraph.Trim) bool { return hasWindow(part(trim)) }))
-			assert.Len(t, small.Graph.All(), 2, "seed %d: an input and its window:\n%v", seed, small.Graph)
+			assert.Len(t, slices.DeleteFunc(small.Graph.Live(), func(live bool) bool { return !live }), 2,
+				"seed %d: an input and its window:\n%v", seed, small.Graph)
 			assert.Len(t, small.Runs, 1)
 			shrunk++
 		}

@@ -82,6 +82,7 @@ func (c Case) Trimmed(t Trim) (Case, error) {
 		u := c.Graph.Updates()[i]
 		g.AddUpdate(graph.Site{}, u.State, image[u.Node.ID()])
 	}
+	part.declareSymbols()
 	return part, g.Err()
 }
 
