@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,11 +46,15 @@ func FromBytes(dtype DType, bytes []byte, sizes ...int) Array {
 		return a
 	case n*dtype.Size() != len(bytes):
 		return a.fail("%v%v takes %d bytes, not %d", dtype, shape.Of(sizes...), n*dtype.Size(), len(bytes))
-	case dtype == Bool && n > 0 && slices.Max(bytes) > 1:
+	case dtype == Bool && !areBools(bytes):
 		return a.fail("a bool is 0 or 1, not %d", slices.Max(bytes))
 	}
 	a.bytes = bytes
 	return a
+}
+
+func areBools(data []byte) bool {
+	return bytes.Count(data, []byte{0})+bytes.Count(data, []byte{1}) == len(data)
 }
 
 // Zeros returns a new row-major array. It fails if the machine's memory could not hold it.

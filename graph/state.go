@@ -220,6 +220,7 @@ type Lease struct{ accesses []Access }
 
 // Cover makes l stand for the given accesses. It fails if a state that is written is listed twice.
 func (l *Lease) Cover(accesses []Access) error {
+	clear(l.accesses)
 	sorted := append(l.accesses[:0], accesses...)
 	slices.SortFunc(sorted, func(a, b Access) int { return cmp.Compare(a.State.serial, b.State.serial) })
 	for i := 1; i < len(sorted); i++ {

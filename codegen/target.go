@@ -1,0 +1,159 @@
+package codegen
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weft-tensor/weft/codegen/amd64"
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/portable"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/execmem"
+	"github.com/weft-tensor/weft/internal/memory"
+	"github.com/weft-tensor/weft/passes"
+)
+
+// A Target turns the vector IR into code that this process can call.
+type Target interface {
+	// String returns the name that WEFT_TARGET takes.
+	String() string
+	Supported() bool
+	Machine() ir.Machine
+	Compile(*ir.Func) *Code
+}
+
+// targets lists every target, the best first.
+var targets = []Target{x86{amd64.AVX512}, x86{amd64.AVX2}, interpreter{}}
+
+// Code is a compiled function.
+type Code struct {
+	// Call runs the tasks from begin up to end, given Entry as its first argument.
+	// Scratch is aligned to 64 bytes, and has Spill bytes free below it.
+	Call        func(entry uintptr, params *uint64, scratch unsafe.Pointer, begin, end int)
+	Spill       int
+	Disassemble func() string
+
+	Bytes []byte  // machine code, if the target emits any
+	Entry uintptr // where Link mapped Bytes
+
+	// Slowdown is roughly how many cycles pass for each that Kernel.Cycles counts.
+	Slowdown int
+}
+
+type x86 struct{ amd64.ISA }
+
+func (t x86) Compile(f *ir.Func) *Code {
+	code := t.ISA.Compile(f)
+	return &Code{Call: amd64.Call, Spill: code.Spill, Disassemble: code.Disassemble, Bytes: code.Bytes, Slowdown: 1}
+}
+
+type interpreter struct{}
+
+func (interpreter) String() string      { return "portable" }
+func (interpreter) Supported() bool     { return true }
+func (interpreter) Machine() ir.Machine { return portable.Machine() }
+
+func (interpreter) Compile(f *ir.Func) *Code {
+	code := portable.Compile(f)
+	call := func(_ uintptr, params *uint64, scratch unsafe.Pointer, begin, end int) {
+		code.Call(params, scratch, begin, end)
+	}
+	return &Code{Call: call, Spill: code.Spill, Disassemble: code.Disassemble, Slowdown: 32}
+}
+
+// Targets returns the targets that this process can run, the best first.
+func Targets() []Target {
+	if !mayExecute() {
+		return []Target{interpreter{}}
+	}
+	return slices.DeleteFunc(slices.Clone(targets), func(t Target) bool { return !t.Supported() })
+}
+
+// ChooseTarget returns the target that name, or else WEFT_TARGET, asks for, or
+// else the best. Where the system refuses executable memory, it is always portable.
+func ChooseTarget(name string) (Target, error) {
+	usable := Targets()
+	name = cmp.Or(name, os.Getenv("WEFT_TARGET"), usable[0].String())
+	for _, t := range targets {
+		if t.String() == name && t.Supported() {
+			if !mayExecute() {
+				return interpreter{}, nil
+			}
+			return t, nil
+		}
+	}
+	names := make([]string, len(usable))
+	for i, t := range usable {
+		names[i] = t.String()
+	}
+	return nil, &graph.Error{Err: fmt.Errorf("target %q is not available on this machine, which has %s", name, strings.Join(names, ", "))}
+}
+
+var mayExecute = sync.OnceValue(func() bool {
+	block, err := execmem.Map([]byte{0})
+	return err == nil && block.Close() == nil
+})
+
+// A Module holds the code of all a program's kernels, in one mapping that lasts
+// until it is closed or collected.
+type Module struct {
+	Target Target
+	Code   map[*ir.Func]*Code
+
+	block *execmem.Block
+}
+
+// Link compiles each distinct function of p once, and makes it callable.
+func Link(p *Program, target Target) (*Module, error) {
+	m := &Module{Target: target, Code: map[*ir.Func]*Code{}}
+	var codes []*Code
+	var compilers errgroup.Group
+	compilers.SetLimit(runtime.GOMAXPROCS(0))
+	for _, k := range slices.Concat(p.Setup, p.Kernels, p.Commit) {
+		if k.Func != nil && m.Code[k.Func] == nil {
+			code := new(Code)
+			m.Code[k.Func], codes = code, append(codes, code)
+			compilers.Go(func() error {
+				return passes.Guard(target.String(), func() { *code = *target.Compile(k.Func) })
+			})
+		}
+	}
+	err := compilers.Wait()
+	if err != nil {
+		return nil, err
+	}
+	var text []byte
+	for _, code := range codes {
+		code.Entry = uintptr(len(text))
+		text = append(text, code.Bytes...)
+		text = append(text, make([]byte, memory.RoundUp(len(text), memory.Line)-len(text))...)
+	}
+	if len(text) == 0 {
+		return m, nil
+	}
+	if m.block, err = execmem.Map(text); err != nil {
+		return nil, err
+	}
+	for _, code := range codes {
+		code.Entry += m.block.Addr()
+	}
+	runtime.AddCleanup(m, func(b *execmem.Block) { _ = b.Close() }, m.block) // no one is left to tell
+	return m, nil
+}
+
+// Close unmaps the code, in which no thread may be running.
+func (m *Module) Close() error {
+	if m.block == nil {
+		return nil
+	}
+	defer runtime.KeepAlive(m) // or the cleanup could close the block meanwhile
+	return m.block.Close()
+}

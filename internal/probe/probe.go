@@ -1,0 +1,34 @@
+// Package probe has the options of weft.Compile that only tests may use.
+package probe
+
+import (
+	"testing"
+
+	"github.com/weft-tensor/weft"
+	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/internal/guard"
+	"github.com/weft-tensor/weft/internal/settings"
+)
+
+// Poison fills the arena, the scratch memory and the outputs that Weft
+// allocates with 0xff bytes before each run. That is NaN in every float dtype.
+func Poison() weft.Option { return func(s *settings.Settings) { s.Poison = true } }
+
+// Guard puts every arena buffer, weight and scratch area at the end of a guard
+// page of its own, until the test ends.
+func Guard(tb testing.TB) weft.Option {
+	return Allocate(func(bytes int) []byte { return guard.Bytes(tb, bytes) })
+}
+
+// Allocate is Guard with the caller's own allocator, whose memory must end at a multiple of 64.
+func Allocate(allocate func(bytes int) []byte) weft.Option {
+	return func(s *settings.Settings) { s.Allocate = allocate }
+}
+
+// Threaded hands every kernel that has two or more tasks to the workers, however small it is.
+func Threaded() weft.Option { return func(s *settings.Settings) { s.Threaded = true } }
+
+// Inspect shows the scheduled kernels to see, before a target compiles them.
+func Inspect(see func(*codegen.Program)) weft.Option {
+	return func(s *settings.Settings) { s.Inspect = see }
+}

@@ -1,0 +1,22 @@
+// Package settings holds what the options of a compilation set.
+package settings
+
+import (
+	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/passes"
+)
+
+// Settings adjust a compilation and the runs that follow. The zero value gives the defaults.
+type Settings struct {
+	Target      string
+	Passes      passes.Options
+	Threads     int
+	MemoryLimit int
+
+	// Only tests set the rest, through package probe.
+
+	Poison   bool                   // fill working memory with NaN before each run
+	Allocate func(bytes int) []byte // gives each buffer, and each thread's scratch, memory of its own
+	Threaded bool                   // share out even the smallest kernels
+	Inspect  func(*codegen.Program)
+}

@@ -1,0 +1,43 @@
+package weft
+
+import (
+	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/settings"
+	"github.com/weft-tensor/weft/passes"
+)
+
+// An Option adjusts a compilation.
+type Option func(*settings.Settings)
+
+// Targets returns the names of the targets that this machine can run, the best first.
+func Targets() (names []string) {
+	for _, target := range codegen.Targets() {
+		names = append(names, target.String())
+	}
+	return names
+}
+
+// Target chooses a target by name, whatever WEFT_TARGET says. Naming one that the machine lacks is an error.
+func Target(name string) Option { return func(s *settings.Settings) { s.Target = name } }
+
+// Threads caps the threads that one run uses. With 0, the default, only
+// GOMAXPROCS and the number of CPUs do.
+func Threads(n int) Option { return func(s *settings.Settings) { s.Threads = n } }
+
+// MemoryLimit caps the bytes that the weights and one run's arena, scratch and
+// allocated outputs take together. With 0, the default, it is the machine's memory.
+func MemoryLimit(bytes int) Option { return func(s *settings.Settings) { s.MemoryLimit = bytes } }
+
+// Passes adds passes, which run in order after shape inference and before Weft's own.
+func Passes(extra ...passes.Pass) Option {
+	return func(s *settings.Settings) { s.Passes.Extra = append(s.Passes.Extra, extra...) }
+}
+
+// Verify checks the graph after every pass, and not only after those that Passes added.
+func Verify() Option { return func(s *settings.Settings) { s.Passes.Verify = true } }
+
+// Observe shows the graph to see after each pass. It must not change the graph.
+func Observe(see func(pass string, g *graph.Graph)) Option {
+	return func(s *settings.Settings) { s.Passes.Observe = see }
+}

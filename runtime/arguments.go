@@ -1,0 +1,240 @@
+package runtime
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/memory"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A Binding gives a run something other than an array.
+type Binding struct {
+	symbol           string
+	value            int
+	declared, actual *graph.State
+	isState          bool
+}
+
+// Size gives a symbol its value.
+func Size(symbol string, value int) Binding { return Binding{symbol: symbol, value: value} }
+
+// Use puts actual in the place of a state that the graph declared.
+func Use(declared, actual *graph.State) Binding {
+	return Binding{declared: declared, actual: actual, isState: true}
+}
+
+// An argument is what a call has for one input or output.
+type argument struct {
+	graph.Array
+	given  bool
+	staged bool        // kernels use stage in its place
+	stage  graph.Array // contiguous, in the arena
+	owned  []byte      // the memory of an output that was not given
+}
+
+// attach takes a run's arrays and bindings, and checks all that no symbol bears on.
+func (c *Call) attach(inputs, outputs Arrays, bindings []Binding) error {
+	p := c.program
+	c.prepared = false
+	if c.err = attachArrays("input", p.inputs, c.inputs, inputs); c.err != nil {
+		return c.err
+	}
+	for i, in := range p.inputs {
+		if in.first >= 0 && !c.inputs[i].given && !c.sizesOnly {
+			c.err = mistakeAt(in.site, "input %q, which is %v%v, is missing", in.Name, in.DType, in.Shape)
+			return c.err
+		}
+	}
+	if c.err = attachArrays("output", p.outputs, c.outputs, outputs); c.err == nil {
+		c.err = c.findOverlaps()
+	}
+	if c.err == nil {
+		c.err = c.attachBindings(bindings)
+	}
+	return c.err
+}
+
+func attachArrays(kind string, ports []port, args []argument, arrays Arrays) error {
+	found := 0
+	for i := range ports {
+		p, arg := &ports[i], &args[i]
+		if arg.Array, arg.given = arrays[p.Name]; arg.given {
+			found++
+			if err := p.accept(arg.Array); err != nil {
+				return err
+			}
+		}
+		arg.staged = arg.given && p.first >= 0 && !arg.IsContiguous()
+	}
+	if found == len(arrays) {
+		return nil
+	}
+	names := make([]string, len(ports))
+	for i, p := range ports {
+		names[i] = p.Name
+	}
+	extra := slices.DeleteFunc(slices.Sorted(maps.Keys(arrays)), func(name string) bool { return slices.Contains(names, name) })
+	return mistake("there is no %s %q; the %ss are %q", kind, extra[0], kind, names)
+}
+
+// accept checks an array's dtype, rank and constant sizes.
+func (p *port) accept(a graph.Array) error {
+	if err := a.Err(); err != nil {
+		return mistakeAt(p.site, "%s %q: %w", p.kind, p.Name, err)
+	}
+	mayBe := func(dim shape.Dim, size int) bool {
+		n, constant := dim.Int()
+		return !constant || n == size
+	}
+	if a.DType() != p.DType || !slices.EqualFunc(p.Shape, a.Shape(), mayBe) {
+		return p.mismatch(a, "")
+	}
+	return nil
+}
+
+func (p *port) mismatch(a graph.Array, why string) error {
+	return mistakeAt(p.site, "%s %q must be %v%v, not %v%v%s", p.kind, p.Name, p.DType, p.Shape, a.DType(), shape.Of(a.Shape()...), why)
+}
+
+func (c *Call) attachBindings(bindings []Binding) error {
+	p := c.program
+	for i, state := range p.states {
+		c.states[i] = graph.Access{State: state.State, Writes: state.writes}
+	}
+	c.sizes = c.sizes[:0]
+	for _, b := range bindings {
+		if b.isState {
+			if err := c.substitute(b.declared, b.actual); err != nil {
+				return err
+			}
+		} else if _, ok := p.numbers[b.symbol]; ok {
+			c.sizes = append(c.sizes, b)
+		} else {
+			return mistake("there is no size %q; the sizes are %q", b.symbol, slices.Sorted(maps.Keys(p.numbers)))
+		}
+	}
+	if err := c.lease.Cover(c.states); err != nil {
+		return &graph.Error{Err: err}
+	}
+	return nil
+}
+
+func (c *Call) substitute(declared, actual *graph.State) error {
+	for _, s := range [...]*graph.State{declared, actual} {
+		if err := s.Err(); err != nil {
+			return &graph.Error{Err: err}
+		}
+	}
+	i, ok := c.program.stateNumbers[declared]
+	if !ok {
+		return mistake("the program does not use state %q", declared.Name())
+	}
+	want, _ := declared.GrowingAxis()
+	if axis, _ := actual.GrowingAxis(); axis != want || actual.DType() != declared.DType() || !slices.Equal(actual.Capacity(), declared.Capacity()) {
+		return mistake("state %q is %v%v with capacity %v, so %v%v with capacity %v cannot stand for it",
+			declared.Name(), declared.DType(), declared.Shape(), declared.Capacity(), actual.DType(), actual.Shape(), actual.Capacity())
+	}
+	c.states[i].State = actual
+	return nil
+}
+
+// detach lets go of everything that belongs to the caller.
+func (c *Call) detach() {
+	clear(c.inputs)
+	clear(c.outputs)
+	clear(c.states)
+	_ = c.lease.Cover(nil) // which cannot fail
+	c.prepared = false
+}
+
+// measureArguments checks the shapes of the given outputs. It returns the bytes
+// needed for staging, and for the outputs that were not given.
+func (c *Call) measureArguments() (staging, owned int, err error) {
+	p := c.program
+	for i, in := range p.inputs {
+		if c.inputs[i].staged {
+			staging = addBytes(staging, lines(c.cells[in.bytes]))
+		}
+	}
+	for i := range p.outputs {
+		out, arg := &p.outputs[i], &c.outputs[i]
+		switch {
+		case !arg.given:
+			owned = addBytes(owned, c.cells[out.bytes])
+		case !slices.EqualFunc(out.sizes, arg.Shape(), func(want cell, size int) bool { return c.cells[want] == size }):
+			return 0, 0, out.mismatch(arg.Array, c.solution.explain(out.Shape...))
+		case arg.staged:
+			staging = addBytes(staging, lines(c.cells[out.bytes]))
+		}
+	}
+	return staging, owned, nil
+}
+
+// placeArguments decides the memory that kernels use for each input and output.
+func (c *Call) placeArguments(stage []byte) error {
+	c.staged = false
+	place := func(b *buffer, arg *argument) {
+		if !arg.staged {
+			c.bind(b, arg.Bytes())
+			return
+		}
+		c.staged, arg.stage, stage = true, arg.Over(stage), stage[lines(c.cells[b.bytes]):]
+		c.bind(b, arg.stage.Bytes())
+	}
+	for i, in := range c.program.inputs {
+		if in.first >= 0 {
+			place(in.buffer, &c.inputs[i])
+		}
+	}
+	for i, out := range c.program.outputs {
+		arg, size := &c.outputs[i], c.cells[out.bytes]
+		if arg.given {
+			place(out.buffer, arg)
+			continue
+		}
+		if cap(arg.owned) < size {
+			if size > memory.HugePage && size > memory.Ceiling() { // Go's heap would die rather than refuse
+				return checkLimit("an output", size, memory.Ceiling())
+			}
+			arg.owned = memory.BytesOf(make([]uint64, max(size, cap(arg.owned)*3/2)/8+1))
+		}
+		arg.owned = arg.owned[:size]
+		c.bind(out.buffer, arg.owned)
+	}
+	return nil
+}
+
+// A stage has its array's dtype and shape, so copies between them cannot fail.
+
+func (c *Call) stageInputs() {
+	for i := range c.inputs {
+		if in := &c.inputs[i]; in.staged {
+			_ = in.stage.CopyFrom(in.Array)
+		}
+	}
+}
+
+func (c *Call) unstageOutputs() {
+	for i := range c.outputs {
+		if out := &c.outputs[i]; out.staged {
+			_ = out.CopyFrom(out.stage)
+		}
+	}
+}
+
+func (c *Call) outputShape(i int, sizes []int) []int {
+	for _, size := range c.program.outputs[i].sizes {
+		sizes = append(sizes, c.cells[size])
+	}
+	return sizes
+}
+
+func (c *Call) output(i int) graph.Array {
+	if c.outputs[i].given {
+		return c.outputs[i].Array
+	}
+	var room [8]int
+	return graph.FromBytes(c.program.outputs[i].DType, c.outputs[i].owned, c.outputShape(i, room[:0])...)
+}

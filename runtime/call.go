@@ -1,0 +1,215 @@
+package runtime
+
+import (
+	"context"
+	"time"
+
+	"github.com/weft-tensor/weft/graph"
+)
+
+// A Call is a program bound to the caller's arrays, with an arena of its own.
+// Running it again reads what the input slices then hold, and allocates nothing.
+// One goroutine may use a Call at a time.
+type Call struct {
+	*frame
+	program  *Program
+	solution solution
+
+	inputs, outputs []argument
+	sizes           []Binding
+	states          []graph.Access // by the program's numbering
+	lengths         []int          // of the states, when the sizes were solved
+	lease           graph.Lease
+	destinations    []int // the outputs that the caller gave, by address
+	staged          bool  // some argument is copied through the arena
+	sizesOnly       bool
+
+	err      error // why it cannot run until it is bound again
+	prepared bool
+}
+
+func newCall(p *Program) *Call {
+	return &Call{
+		frame:    newFrame(p.schedule, &p.settings, p.static),
+		program:  p,
+		solution: solution{symbolTable: &p.symbolTable},
+		inputs:   make([]argument, len(p.inputs)),
+		outputs:  make([]argument, len(p.outputs)),
+		states:   make([]graph.Access, len(p.states)),
+		lengths:  make([]int, len(p.states)),
+	}
+}
+
+// Bind returns a Call that reads the given inputs and writes the given outputs.
+// Either may be strided, and an output may overlap an input but not another
+// output. The Call allocates any outputs that are left out, and Outputs returns them.
+func (p *Program) Bind(inputs, outputs Arrays, bindings ...Binding) (*Call, error) {
+	c := newCall(p)
+	if err := c.Rebind(inputs, outputs, bindings...); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Rebind replaces all that Bind was given. It allocates only if the new sizes
+// need more memory than the Call has. If it fails, so does Run until it succeeds.
+func (c *Call) Rebind(inputs, outputs Arrays, bindings ...Binding) error {
+	if err := c.attach(inputs, outputs, bindings); err != nil {
+		return err
+	}
+	if c.err = c.enter(); c.err == nil {
+		defer c.leave()
+		c.err = c.prepare()
+	}
+	return c.err
+}
+
+// enter keeps the program open and locks the states, until leave.
+func (c *Call) enter() error {
+	p := c.program
+	if p.life.RLock(); p.closed {
+		p.life.RUnlock()
+		return &graph.Error{Err: ErrClosed}
+	}
+	c.lease.Acquire()
+	return nil
+}
+
+func (c *Call) leave() {
+	c.lease.Release()
+	c.program.life.RUnlock()
+}
+
+// Run computes the outputs and updates the states. If it fails or is cancelled,
+// no state has changed, but the outputs may be partly written.
+func (c *Call) Run(ctx context.Context) error { return c.run(ctx, nil) }
+
+func (c *Call) run(ctx context.Context, times []time.Duration) error {
+	if c.err != nil {
+		return c.err
+	}
+	if err := c.enter(); err != nil {
+		return err
+	}
+	defer c.leave()
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if c.isStale() {
+		if err := c.prepare(); err != nil {
+			return err
+		}
+	}
+	if c.settings.Poison {
+		c.poison()
+	}
+	if c.staged {
+		c.stageInputs()
+	}
+	p, e := c.program, execution{frame: c.frame, times: times}
+	defer e.finish()
+	if err := e.run(ctx, 0, p.commit); err != nil {
+		return err
+	}
+	for i := range p.checks {
+		if err := c.check(&p.checks[i]); err != nil {
+			return err
+		}
+	}
+	if len(p.states) > 0 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		c.commit(&e)
+	}
+	if c.staged {
+		c.unstageOutputs()
+	}
+	return nil
+}
+
+func (c *Call) commit(e *execution) {
+	_ = e.run(context.Background(), c.program.commit, len(c.steps)) // which is never cancelled
+	for i := range c.program.states {
+		if state := &c.program.states[i]; state.writes && state.symbol >= 0 {
+			c.states[i].SetLen(c.cells[state.length])
+		}
+	}
+}
+
+// isStale reports whether a state's length or the number of threads has changed since prepare.
+func (c *Call) isStale() bool {
+	for i, state := range c.states {
+		if state.Len() != c.lengths[i] {
+			return true
+		}
+	}
+	return !c.prepared || c.threads > 0 && c.threads != c.available()
+}
+
+// prepare works out all that depends on sizes and addresses. The states must be locked.
+func (c *Call) prepare() error {
+	c.prepared = false
+	if err := c.solveSizes(); err != nil {
+		return err
+	}
+	staging, owned, err := c.measureArguments()
+	if err != nil {
+		return err
+	}
+	c.divide()
+	stage, err := c.reserve(staging, addBytes(owned, c.program.weights.size))
+	if err != nil {
+		return err
+	}
+	if err := c.placeArguments(stage); err != nil {
+		return err
+	}
+	for i, state := range c.program.states {
+		c.bind(state.buffer, c.states[i].Storage())
+	}
+	c.fill()
+	c.prepared = true
+	return nil
+}
+
+func (c *Call) check(k *check) error {
+	if c.cells[k.count] == 0 {
+		return nil
+	}
+	index, size := *(*int64)(pointer(uint64(c.cells[k.index.address]))), int64(c.cells[k.size])
+	if index >= size || index < -size || index < 0 && k.index.DType == graph.Uint64 {
+		return mistakeAt(k.site, "index %v is out of range for size %d", k.index.DType.Int(index), size)
+	}
+	return nil
+}
+
+func (c *Call) poison() {
+	c.frame.poison()
+	for _, out := range c.outputs {
+		poison(out.owned)
+	}
+}
+
+// Outputs returns the outputs of the last run: the caller's arrays where they
+// were bound, and otherwise the Call's own, which the next run overwrites. It
+// returns nil if the Call is not ready to run.
+func (c *Call) Outputs() Arrays {
+	if !c.prepared {
+		return nil
+	}
+	outputs := make(Arrays, len(c.outputs))
+	for i, out := range c.program.outputs {
+		outputs[out.Name] = c.output(i)
+	}
+	return outputs
+}
+
+// Close frees the arena and lets go of the caller's arrays. A Call that is never
+// closed is freed when it is collected.
+func (c *Call) Close() {
+	c.detach()
+	c.free()
+	c.err = &graph.Error{Err: ErrClosed}
+}

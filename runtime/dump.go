@@ -1,0 +1,176 @@
+package runtime
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// String prints the optimised program: each kernel's buffers and loop nest. For
+// one graph and target, the text depends only on the processor's cache sizes.
+func (p *Program) String() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "program for %s: %s", p.Target(), plural(len(p.steps), "kernel"))
+	if p.isStatic() {
+		fmt.Fprintf(&text, ", arena %s", formatBytes(p.static.extent))
+	}
+	fmt.Fprintf(&text, ", weights %s\n", formatBytes(p.weights.size))
+	for _, r := range p.requirements {
+		fmt.Fprintf(&text, "require %v\n", r.Condition)
+	}
+	for title, k := range p.titled {
+		fmt.Fprintf(&text, "\n%s\n", title)
+		for _, use := range k.Buffers {
+			verb := "reads "
+			if use.Writes {
+				verb = "writes"
+			}
+			fmt.Fprintf(&text, "  %s %s\n", verb, describeBuffer(use.Buffer))
+		}
+		if k.Loops != nil {
+			text.WriteString(indent(k.Loops()))
+		}
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// titled yields every kernel, those of the setup first, under the name that dumps give it.
+func (p *Program) titled(yield func(string, *codegen.Kernel) bool) {
+	for i, k := range p.setup {
+		if !yield(fmt.Sprintf("setup %d", i), k) {
+			return
+		}
+	}
+	for i, s := range p.steps {
+		if !yield(p.title(i), s.Kernel) {
+			return
+		}
+	}
+}
+
+func (p *Program) title(step int) string {
+	if step >= p.commit {
+		return fmt.Sprintf("commit %d", step)
+	}
+	return fmt.Sprintf("kernel %d", step)
+}
+
+func describeBuffer(b *kernel.Buffer) string {
+	places := [...]string{
+		kernel.Temporary: "temporary", kernel.Input: "input", kernel.Output: "output", kernel.State: "state",
+		kernel.Constant: "constant", kernel.Prepared: "prepared", kernel.Scratch: "scratch",
+	}
+	text := fmt.Sprintf("%s %s %v%v", places[b.Place], b.Name, b.DType, b.Shape)
+	if !slices.IsSorted(b.Order) {
+		text += fmt.Sprintf(" strides %v", shape.Shape(b.Strides()))
+	}
+	return text
+}
+
+// Disassembly lists the instructions of each kernel.
+func (p *Program) Disassembly() string {
+	var text strings.Builder
+	first := map[*codegen.Code]string{}
+	for title, k := range p.titled {
+		switch code := p.module.Code[k.Func]; {
+		case code == nil:
+			fmt.Fprintf(&text, "%s: a sort, in Go\n", title)
+		case first[code] != "":
+			fmt.Fprintf(&text, "%s: the same code as %s\n", title, first[code])
+		default:
+			first[code] = title
+			fmt.Fprintf(&text, "%s:\n%s", title, indent(code.Disassemble()))
+		}
+	}
+	return text.String()
+}
+
+// WritePerfMap names the generated code in the format that Linux's perf reads from /tmp/perf-PID.map.
+func (p *Program) WritePerfMap(w io.Writer) error {
+	seen := map[*codegen.Code]bool{nil: true}
+	for title, k := range p.titled {
+		if code := p.module.Code[k.Func]; !seen[code] && len(code.Bytes) > 0 {
+			seen[code] = true
+			if _, err := fmt.Fprintf(w, "%x %x weft %s %s\n", code.Entry, len(code.Bytes), title, strings.Join(positions(k), " ")); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// A BufferPlan says how a run uses memory. Sizes are in bytes.
+type BufferPlan struct {
+	Arena   int // holds the intermediate buffers
+	Peak    int // the most of them that is live at once, which no arena could be under
+	Scratch int // of all threads together
+	Weights int // shared by all runs
+	Buffers []Placement
+}
+
+// A Placement is an intermediate buffer's place in the arena.
+type Placement struct {
+	Name         string
+	Offset, Size int
+	First, Last  int  // the kernels between which it is live
+	InPlace      bool // it overwrites a buffer that its first kernel reads
+}
+
+// BufferPlan returns the plan for a run with the given inputs, which are needed only as far as they decide symbols.
+func (p *Program) BufferPlan(inputs Arrays, bindings ...Binding) (plan BufferPlan, err error) {
+	err = p.measure(inputs, bindings, func(c *Call) {
+		c.divide()
+		c.arrange(maxBytes)
+		plan = BufferPlan{Arena: c.layout.extent, Peak: c.layout.peak, Weights: p.weights.size}
+		for _, need := range c.needs {
+			plan.Scratch = addBytes(plan.Scratch, need)
+		}
+		for i, s := range c.layout.slots {
+			for n, b := range p.tenants[i] {
+				plan.Buffers = append(plan.Buffers, Placement{b.Name, s.offset, c.slotBytes(i), b.first, b.last, n > 0})
+			}
+		}
+		slices.SortStableFunc(plan.Buffers, func(a, b Placement) int { return a.First - b.First })
+	})
+	return plan, err
+}
+
+// String prints the totals, and a row for each buffer.
+func (plan BufferPlan) String() string {
+	rows := []string{"buffer\toffset\tbytes\tkernels"}
+	for _, b := range plan.Buffers {
+		row := fmt.Sprintf("%s\t%d\t%d\t%d-%d", b.Name, b.Offset, b.Size, b.First, b.Last)
+		if b.InPlace {
+			row += ", in place"
+		}
+		rows = append(rows, row)
+	}
+	return fmt.Sprintf("arena %s, peak of live bytes %s, scratch %s, weights %s\n%s",
+		formatBytes(plan.Arena), formatBytes(plan.Peak), formatBytes(plan.Scratch), formatBytes(plan.Weights), table(rows))
+}
+
+// table aligns rows whose columns are separated by tabs.
+func table(rows []string) string {
+	var text strings.Builder
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(w, strings.Join(rows, "\n")) // a Builder takes everything
+	_ = w.Flush()
+	return text.String()
+}
+
+func indent(text string) string {
+	return "  " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n  ") + "\n"
+}
+
+func plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

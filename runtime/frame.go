@@ -1,0 +1,183 @@
+package runtime
+
+import (
+	"slices"
+	"unsafe"
+
+	"github.com/weft-tensor/weft/internal/memory"
+	"github.com/weft-tensor/weft/internal/settings"
+)
+
+// A frame is a schedule made concrete: the sizes, memory and kernel parameters
+// of one run at a time. Preparing it again allocates only if it needs more memory.
+type frame struct {
+	*schedule
+	settings *settings.Settings
+
+	cells    []int
+	layout   layout
+	planner  planner
+	params   []uint64
+	launches []launch
+
+	threads  int   // that launches were divided for; 0 if none is worth sharing
+	spill    int   // bytes below each thread's scratch pointer
+	needs    []int // scratch bytes of each thread
+	scratch  []unsafe.Pointer
+	block    *memory.Block
+	working  []byte   // the part of block that is in use
+	separate [][]byte // from Settings.Allocate: each slot, then each thread's scratch
+}
+
+// A layout is a planned arena. It serves any sizes that fit its slots.
+type layout struct {
+	slots        []slot
+	extent, peak int
+}
+
+func newFrame(s *schedule, config *settings.Settings, initial layout) *frame {
+	initial.slots = slices.Clone(initial.slots)
+	return &frame{schedule: s, settings: config, cells: slices.Clone(s.cells), layout: initial}
+}
+
+func (f *frame) slotBytes(i int) int { return f.cells[f.tenants[i][0].bytes] }
+
+// arrange makes the layout fit the sizes in the cells. A slot that has been
+// outgrown gets room to spare, if the arena stays within budget, so that a
+// lengthening cache is not planned anew on every run.
+func (f *frame) arrange(budget int) {
+	fits := len(f.layout.slots) == len(f.slots)
+	for i := 0; fits && i < len(f.slots); i++ {
+		fits = f.slotBytes(i) <= f.layout.slots[i].size
+	}
+	if !fits {
+		f.plan(len(f.layout.slots) > 0)
+	}
+	if f.layout.extent > budget {
+		f.plan(false)
+	}
+}
+
+func (f *frame) plan(spare bool) {
+	l := &f.layout
+	l.slots = resize(l.slots, len(f.slots))
+	for i, s := range f.slots {
+		s.size = f.slotBytes(i)
+		if old := l.slots[i].size; spare && s.size > old {
+			s.size = max(s.size, addBytes(old, old/2))
+		} else if spare && s.size >= old/2 {
+			s.size = old
+		}
+		s.size = lines(s.size)
+		l.slots[i] = s
+	}
+	l.extent, l.peak = f.planner.plan(l.slots)
+}
+
+// lines rounds a size up to whole cache lines.
+func lines(bytes int) int { return memory.RoundUp(min(bytes, maxBytes), memory.Line) }
+
+// reserve lays out the arena and the threads' scratch, and returns extra bytes
+// beside them. All that and the bytes held elsewhere must be within the memory limit.
+func (f *frame) reserve(extra, elsewhere int) ([]byte, error) {
+	beside, limit := extra, f.settings.MemoryLimit
+	for _, need := range f.needs {
+		beside = addBytes(beside, need)
+	}
+	f.arrange(limit - addBytes(beside, elsewhere))
+	total := addBytes(f.layout.extent, beside)
+	if err := checkLimit("a run", addBytes(total, elsewhere), limit); err != nil {
+		return nil, err
+	}
+	if f.block == nil || len(f.block.Bytes) < total {
+		size := total
+		if f.block != nil {
+			size = max(total, min(addBytes(len(f.block.Bytes), len(f.block.Bytes)/2), limit-elsewhere))
+		}
+		f.free()
+		var err error
+		if f.block, err = allocate("a run", size, limit); err != nil {
+			return nil, err
+		}
+	}
+	f.working = f.block.Bytes[:total]
+	for i, s := range f.layout.slots {
+		address := addressOf(f.part(i, s.offset, f.slotBytes(i)))
+		for _, b := range f.tenants[i] {
+			f.cells[b.address] = int(address)
+		}
+	}
+	offset := f.layout.extent
+	f.scratch = resize(f.scratch, len(f.needs))
+	for t, need := range f.needs {
+		f.scratch[t] = unsafe.Pointer(&f.part(len(f.slots)+t, offset, need)[f.spill])
+		offset += need
+	}
+	return f.working[offset:], nil
+}
+
+// part returns a range of the block, or under test the memory that stands in for it.
+func (f *frame) part(i, offset, size int) []byte {
+	if f.settings.Allocate == nil {
+		return f.working[offset:][:size]
+	}
+	if i == len(f.separate) {
+		f.separate = append(f.separate, nil)
+	}
+	if len(f.separate[i]) < size {
+		f.separate[i] = f.settings.Allocate(size)
+	}
+	return f.separate[i][len(f.separate[i])-size:]
+}
+
+// bind records where a buffer from outside the arena is.
+func (f *frame) bind(b *buffer, bytes []byte) { f.cells[b.address] = int(addressOf(bytes)) }
+
+// fill writes every kernel's parameters, once all cells are known.
+func (f *frame) fill() {
+	for i, c := range f.schedule.params {
+		f.params[i] = uint64(f.cells[c])
+	}
+	if unsafe.Sizeof(0) == 4 { // an address is not a signed number
+		for _, s := range f.steps {
+			for i := range s.Buffers {
+				f.params[s.params+i] &= 1<<32 - 1
+			}
+		}
+	}
+}
+
+func (f *frame) poison() {
+	poison(f.working)
+	for _, bytes := range f.separate {
+		poison(bytes)
+	}
+}
+
+func poison(bytes []byte) {
+	for i := range bytes {
+		bytes[i] = 0xff
+	}
+}
+
+func (f *frame) free() {
+	f.block.Free()
+	f.block, f.working = nil, nil
+	clear(f.scratch)
+}
+
+// nowhere is what the address of an empty buffer points at.
+var nowhere [2 * memory.Line]byte
+
+func addressOf(bytes []byte) uintptr {
+	if len(bytes) == 0 {
+		return (memory.Address(nowhere[:]) + memory.Line - 1) &^ (memory.Line - 1)
+	}
+	return memory.Address(bytes)
+}
+
+// pointer undoes addressOf. What it points to is kept alive by its owner, and is never on a stack.
+func pointer(address uint64) unsafe.Pointer {
+	word := uintptr(address)
+	return *(*unsafe.Pointer)(unsafe.Pointer(&word))
+}

@@ -1,0 +1,94 @@
+package runtime
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/memory"
+)
+
+func (a *argument) start() uintptr { return memory.Address(a.Bytes()) }
+func (a *argument) end() uintptr   { return a.start() + uintptr(len(a.Bytes())) }
+
+// findOverlaps refuses outputs that share memory, and stages each input that a kernel could overwrite.
+func (c *Call) findOverlaps() error {
+	sorted := c.destinations[:0]
+	for i := range c.outputs {
+		if c.outputs[i].Len() > 0 {
+			sorted = append(sorted, i)
+		}
+	}
+	c.destinations = sorted
+	slices.SortFunc(sorted, func(i, j int) int { return cmp.Or(cmp.Compare(c.outputs[i].start(), c.outputs[j].start()), i-j) })
+	ports := c.program.outputs
+	for n, i := range sorted {
+		out := &c.outputs[i]
+		if !isNested(out.Array) && collide(out) {
+			return mistake("the strides of output %q put two elements in one place", ports[i].Name)
+		}
+		for _, j := range sorted[n+1:] {
+			other := &c.outputs[j]
+			if other.start() >= out.end() {
+				break
+			}
+			if collide(out, other) {
+				return mistake("outputs %q and %q overlap", ports[i].Name, ports[j].Name)
+			}
+		}
+		for j := range c.inputs { // a staged output is written after every input has been read
+			if in := &c.inputs[j]; !out.staged && in.start() < out.end() && out.start() < in.end() && c.program.inputs[j].first >= 0 {
+				in.staged = true
+			}
+		}
+	}
+	return nil
+}
+
+func distance(a graph.Array, axis int) int { return max(a.Stride(axis), -a.Stride(axis)) }
+
+// isNested reports whether each axis steps over all those with shorter strides,
+// as in any slice or transpose. Then no two elements are in one place.
+func isNested(a graph.Array) bool {
+	if a.IsContiguous() {
+		return true
+	}
+	for axis, size := range a.Shape() {
+		inner := 0
+		for other, count := range a.Shape() {
+			if other != axis && distance(a, other) <= distance(a, axis) {
+				inner += distance(a, other) * (count - 1)
+			}
+		}
+		if size > 1 && inner >= distance(a, axis) {
+			return false
+		}
+	}
+	return true
+}
+
+// collide reports whether any byte belongs to two elements of the arrays, which
+// are sorted by address. It visits every element, to let interleaved outputs through.
+func collide(arrays ...*argument) bool {
+	base, end := arrays[0].start(), max(arrays[0].end(), arrays[len(arrays)-1].end())
+	taken := make([]uint8, (end-base)/8+1)
+	var mark func(a graph.Array, axis, at int) bool
+	mark = func(a graph.Array, axis, at int) bool {
+		if axis < len(a.Shape()) {
+			for i := range a.Shape()[axis] {
+				if mark(a, axis+1, at+i*distance(a, axis)*a.DType().Size()) {
+					return true
+				}
+			}
+			return false
+		}
+		for b := at; b < at+a.DType().Size(); b++ {
+			if taken[b/8]&(1<<(b%8)) != 0 {
+				return true
+			}
+			taken[b/8] |= 1 << (b % 8)
+		}
+		return false
+	}
+	return slices.ContainsFunc(arrays, func(a *argument) bool { return mark(a.Array, 0, int(a.start()-base)) })
+}

@@ -1,0 +1,236 @@
+// Package runtime runs compiled kernels: it plans their memory, binds a run's
+// sizes, arrays and state, and shares the work among threads. Users reach it
+// through package weft, which has a name for each type that they need.
+package runtime
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/memory"
+	"github.com/weft-tensor/weft/internal/settings"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// Arrays are the inputs or the outputs of a run, by name.
+type Arrays map[string]graph.Array
+
+// A Program is a compiled graph. It is immutable and safe for concurrent use.
+type Program struct {
+	*schedule
+	symbolTable
+	settings settings.Settings
+	module   *codegen.Module
+	setup    []*codegen.Kernel
+	weights  weights
+	static   layout // the arena, if no symbol changes it
+
+	inputs, outputs []port
+	states          []stateSlot
+	stateNumbers    map[*graph.State]int
+	equations       []equation
+	requirements    []requirement
+	checks          []check
+	commit          int // the first step that may overwrite state
+
+	life   sync.RWMutex // runs hold it for reading, so that Close waits for them
+	closed bool
+	idle   idleCalls
+}
+
+// A Port describes an input or an output.
+type Port struct {
+	Name     string
+	DType    graph.DType
+	Shape    shape.Shape
+	Optional bool // an input whose elements no kernel reads
+}
+
+type port struct {
+	*buffer
+	kind  string // "input" or "output"
+	site  graph.Site
+	sizes []cell // of an output
+}
+
+type stateSlot struct {
+	*buffer
+	symbol int // that its length binds; -1 if its shape is fixed
+	writes bool
+	length cell // after a run that writes it
+}
+
+type check struct {
+	index       *buffer
+	size, count cell
+	site        graph.Site
+}
+
+// Load makes a program of linked kernels and runs their setup. It takes over the
+// module, and keeps nothing that the plan borrowed. Errors about an input name its site.
+func Load(compiled *codegen.Program, module *codegen.Module, sites map[string]graph.Site, config settings.Settings) (*Program, error) {
+	config.Threads = cmp.Or(config.Threads, math.MaxInt)
+	config.MemoryLimit = min(cmp.Or(config.MemoryLimit, memory.Ceiling()), maxBytes)
+	plan := compiled.Plan
+	var indices []*kernel.Buffer
+	for _, c := range plan.Checks {
+		indices = append(indices, c.Index)
+	}
+	p := &Program{settings: config, module: module, setup: compiled.Setup, commit: len(compiled.Kernels)}
+	p.schedule = newSchedule(slices.Concat(compiled.Kernels, compiled.Commit), module, isTemporary, indices, p.commit-1)
+	p.numbers = map[string]int{}
+	p.describePorts(plan, sites)
+	p.describeStates(plan)
+	for _, c := range plan.Checks {
+		p.checks = append(p.checks, check{p.buffer(c.Index), p.size(c.Size), p.size(c.Count), c.Site})
+	}
+	for _, f := range p.formulas {
+		p.add(true, f.dim)
+	}
+	for _, r := range plan.Requirements {
+		p.requirements = append(p.requirements, requirement{r, p.add(false, r.A, r.B)})
+	}
+	p.sizes = nil
+
+	err := p.loadWeights()
+	if err == nil && p.isStatic() {
+		f := newFrame(p.schedule, &p.settings, layout{})
+		f.plan(false)
+		p.static = f.layout
+		err = checkLimit("the program", addBytes(p.static.extent, p.weights.size), config.MemoryLimit)
+	}
+	if err != nil {
+		_ = p.Close() // the first error is the one to report
+		return nil, err
+	}
+	return p, nil
+}
+
+func isTemporary(b *kernel.Buffer) bool { return b.Place == kernel.Temporary }
+
+func (p *Program) describePorts(plan *kernel.Plan, sites map[string]graph.Site) {
+	for i, b := range plan.Inputs {
+		in := port{buffer: p.buffers[b], kind: "input", site: sites[b.Name]}
+		if in.buffer == nil { // nothing reads it, so its sizes need not be known
+			in.buffer = &buffer{Buffer: b, first: -1}
+		}
+		p.inputs = append(p.inputs, in)
+		for axis, dim := range b.Shape {
+			if _, constant := dim.Int(); !constant {
+				p.equations = append(p.equations, p.equation(i, axis, dim))
+			}
+		}
+	}
+	for _, b := range plan.Outputs {
+		out := port{buffer: p.buffer(b), kind: "output"}
+		for _, dim := range b.Shape {
+			out.sizes = append(out.sizes, p.size(dim))
+		}
+		p.outputs = append(p.outputs, out)
+	}
+}
+
+func (p *Program) describeStates(plan *kernel.Plan) {
+	p.stateNumbers = map[*graph.State]int{}
+	for i, b := range plan.States {
+		state := stateSlot{buffer: p.buffer(b), symbol: -1}
+		if axis, grows := b.State.GrowingAxis(); grows {
+			state.symbol = p.add(false, b.State.Shape()[axis])[0]
+		}
+		p.stateNumbers[b.State], p.states = i, append(p.states, state)
+	}
+	for _, u := range plan.Updates {
+		state := &p.states[p.stateNumbers[u.State.State]]
+		state.writes = true
+		if axis, grows := state.State.GrowingAxis(); grows {
+			state.length = p.size(u.Shape[axis])
+		}
+	}
+}
+
+// Run computes the outputs, which the caller owns. It neither changes nor keeps
+// the inputs. If it fails or is cancelled, no state has changed.
+func (p *Program) Run(ctx context.Context, inputs Arrays, bindings ...Binding) (Arrays, error) {
+	c := p.borrow()
+	defer p.giveBack(c)
+	if err := c.attach(inputs, nil, bindings); err != nil {
+		return nil, err
+	}
+	if err := c.Run(ctx); err != nil {
+		return nil, err
+	}
+	return c.Outputs(), nil
+}
+
+// OutputShapes returns the shapes that Run would give its outputs now. It reads no elements.
+func (p *Program) OutputShapes(inputs Arrays, bindings ...Binding) (shapes map[string][]int, err error) {
+	err = p.measure(inputs, bindings, func(c *Call) {
+		shapes = map[string][]int{}
+		for i, out := range p.outputs {
+			shapes[out.Name] = c.outputShape(i, nil)
+		}
+	})
+	return shapes, err
+}
+
+// measure shows f a call whose sizes are known, but which has no memory.
+func (p *Program) measure(inputs Arrays, bindings []Binding, f func(*Call)) error {
+	c := newCall(p)
+	c.sizesOnly = true
+	if err := c.attach(inputs, nil, bindings); err != nil {
+		return err
+	}
+	c.lease.Acquire()
+	defer c.lease.Release()
+	err := c.solveSizes()
+	if err == nil {
+		f(c)
+	}
+	return err
+}
+
+// Inputs describes the inputs, in the order of their making.
+func (p *Program) Inputs() []Port { return describe(p.inputs) }
+
+// Outputs describes the outputs, in the order of their naming.
+func (p *Program) Outputs() []Port { return describe(p.outputs) }
+
+func describe(ports []port) []Port {
+	list := make([]Port, len(ports))
+	for i, p := range ports {
+		list[i] = Port{p.Name, p.DType, slices.Clone(p.Shape), p.kind == "input" && p.first < 0}
+	}
+	return list
+}
+
+// States returns the states that a run reads or updates, unless it is given others.
+func (p *Program) States() []*graph.State {
+	states := make([]*graph.State, len(p.states))
+	for i, s := range p.states {
+		states[i] = s.State
+	}
+	return states
+}
+
+// Target returns the name of the target that the kernels were compiled for.
+func (p *Program) Target() string { return p.module.Target.String() }
+
+// Kernels returns the number of kernels in a run.
+func (p *Program) Kernels() int { return len(p.steps) }
+
+// Close waits for runs in progress, and frees the code, the weights and the
+// pooled arenas. Later runs fail. A program that is never closed is freed when it is collected.
+func (p *Program) Close() error {
+	p.life.Lock()
+	defer p.life.Unlock()
+	p.closed = true
+	p.idle.close()
+	p.weights.block.Free()
+	return p.module.Close()
+}

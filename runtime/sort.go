@@ -1,0 +1,225 @@
+package runtime
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A word holds the bits of an element.
+type word interface {
+	uint8 | uint16 | uint32 | uint64
+}
+
+// sortCode returns a sort kernel as code whose parameters are the source, the
+// destination and the length of a row, and the scratch memory that it needs.
+func sortCode(s *codegen.Sort, dtype graph.DType) (code *codegen.Code, scratch shape.Dim) {
+	code = &codegen.Code{Slowdown: 1}
+	switch dtype.Size() {
+	case 1:
+		code.Call = newSorter[uint8](s, dtype).call
+	case 2:
+		code.Call = newSorter[uint16](s, dtype).call
+	case 4:
+		code.Call = newSorter[uint32](s, dtype).call
+	default:
+		code.Call = newSorter[uint64](s, dtype).call
+	}
+	if s.Indices {
+		return code, s.Length.Times(8 + 2*dtype.Size())
+	}
+	return code, s.Length.Times(dtype.Size())
+}
+
+// A sorter orders rows by keys: unsigned words that compare as the elements should.
+type sorter[W word] struct {
+	sign     W // the sign bit, if there is one
+	infinity W // its bits, if the elements are floats
+	reverse  W // all ones for a descending sort
+	indices  bool
+}
+
+func newSorter[W word](s *codegen.Sort, dtype graph.DType) sorter[W] {
+	infinity := map[graph.DType]uint64{graph.Float16: 0x7c00, graph.BFloat16: 0x7f80, graph.Float32: 0x7f8 << 20, graph.Float64: 0x7ff << 52}
+	result := sorter[W]{infinity: W(infinity[dtype]), indices: s.Indices}
+	if dtype.IsFloat() || dtype.IsSigned() {
+		result.sign = ^(^W(0) >> 1)
+	}
+	if s.Descending {
+		result.reverse = ^W(0)
+	}
+	return result
+}
+
+func (s sorter[W]) call(_ uintptr, params *uint64, scratch unsafe.Pointer, begin, end int) {
+	args := unsafe.Slice(params, 3)
+	n := int(args[2])
+	if n == 0 {
+		return
+	}
+	for row := begin; row < end; row++ {
+		src := rowAt[W](pointer(args[0]), row, n)
+		if s.indices {
+			words := unsafe.Add(scratch, 8*n)
+			r := records[W]{rowAt[W](words, 0, n), rowAt[int64](pointer(args[1]), row, n)}
+			s.encode(r.keys, src)
+			for i := range r.places {
+				r.places[i] = int64(i)
+			}
+			r.sort(records[W]{rowAt[W](words, 1, n), rowAt[int64](scratch, 0, n)})
+		} else {
+			dst := rowAt[W](pointer(args[1]), row, n)
+			s.encode(dst, src)
+			records[W]{keys: dst}.sort(records[W]{keys: rowAt[W](scratch, 0, n)})
+			s.decode(dst, src)
+		}
+	}
+}
+
+func rowAt[T any](base unsafe.Pointer, row, n int) []T {
+	return unsafe.Slice((*T)(base), (row+1)*n)[row*n:]
+}
+
+// negative returns all ones if x's top bit is set, and otherwise 0.
+func negative[W word](x W) W { return -(x >> (8*unsafe.Sizeof(x) - 1)) }
+
+// floatKey gives both zeros one key, and every NaN the greatest.
+func (s sorter[W]) floatKey(x W) W {
+	magnitude := x &^ s.sign
+	key := s.sign + (magnitude ^ negative(x)) - negative(x)
+	if magnitude > s.infinity {
+		key = ^W(0)
+	}
+	return key
+}
+
+func (s sorter[W]) encode(keys, src []W) {
+	if s.infinity == 0 {
+		for i, x := range src {
+			keys[i] = x ^ s.sign ^ s.reverse
+		}
+		return
+	}
+	for i, x := range src {
+		keys[i] = s.floatKey(x) ^ s.reverse
+	}
+}
+
+// decode turns sorted keys into elements. Keys do not tell zeros or NaNs apart,
+// so those are taken from the source, in its order.
+func (s sorter[W]) decode(keys, src []W) {
+	if s.infinity == 0 {
+		s.encode(keys, keys)
+		return
+	}
+	for i := 0; i < len(keys); {
+		if key := keys[i] ^ s.reverse; key != s.sign && key != ^W(0) {
+			signed := key - s.sign
+			keys[i] = (signed ^ negative(signed)) - negative(signed) | signed&s.sign
+			i++
+		} else {
+			for _, x := range src {
+				if s.floatKey(x) == key {
+					keys[i] = x
+					i++
+				}
+			}
+		}
+	}
+}
+
+// records are keys and, unless it is nil, the place that each came from.
+type records[W word] struct {
+	keys   []W
+	places []int64
+}
+
+func (r records[W]) slice(begin, end int) records[W] {
+	if r.keys = r.keys[begin:end]; r.places != nil {
+		r.places = r.places[begin:end]
+	}
+	return r
+}
+
+// sort is stable. It sorts by only as many leading digits as should tell this
+// many keys apart, least significant first, and then each run that they left tied.
+func (r records[W]) sort(spare records[W]) {
+	const short, margin = 24, 9 // a float's leading bits say little
+	if len(r.keys) <= short {
+		r.insertionSort()
+		return
+	}
+	var varying W
+	for _, key := range r.keys {
+		varying |= key ^ r.keys[0]
+	}
+	high := bits.Len64(uint64(varying))
+	low := max(high-(bits.Len(uint(len(r.keys)))+margin+7)&^7, 0)
+	from, to := r, spare.slice(0, len(r.keys))
+	for shift := low; shift < high; shift += 8 {
+		if uint8(varying>>shift) != 0 {
+			from.distribute(to, uint(shift))
+			from, to = to, from
+		}
+	}
+	if &from.keys[0] != &r.keys[0] {
+		copy(r.keys, from.keys)
+		copy(r.places, from.places)
+	}
+	if varying&(1<<low-1) == 0 {
+		return
+	}
+	for begin, end := 0, 1; begin < len(r.keys); begin, end = end, end+1 {
+		for end < len(r.keys) && (r.keys[end]^r.keys[begin])>>(low&63) == 0 {
+			end++
+		}
+		if end-begin > 1 {
+			r.slice(begin, end).sort(spare)
+		}
+	}
+}
+
+// distribute copies r to dst in the order of the eight bits from shift up.
+func (r records[W]) distribute(dst records[W], shift uint) {
+	shift &= 63
+	var next [256]int
+	for _, key := range r.keys {
+		next[uint8(uint64(key)>>shift)]++
+	}
+	total := 0
+	for digit := range next {
+		next[digit], total = total, total+next[digit]
+	}
+	for i, key := range r.keys {
+		digit := uint8(uint64(key) >> shift)
+		at := next[digit]
+		next[digit] = at + 1
+		if dst.keys[at] = key; r.places != nil {
+			dst.places[at] = r.places[i]
+		}
+	}
+}
+
+func (r records[W]) insertionSort() {
+	keys, places := r.keys, r.places
+	if places == nil {
+		// Carrying the key all the way down costs less than a mispredicted exit.
+		for i, key := range keys {
+			for j := i; j > 0; j-- {
+				keys[j], key = max(keys[j-1], key), min(keys[j-1], key)
+			}
+			keys[0] = key
+		}
+		return
+	}
+	for i, key := range keys {
+		place := places[i]
+		for ; i > 0 && keys[i-1] > key; i-- {
+			keys[i], places[i] = keys[i-1], places[i-1]
+		}
+		keys[i], places[i] = key, place
+	}
+}

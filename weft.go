@@ -1,0 +1,138 @@
+// Package weft compiles tensor graphs to vector machine code, and runs them.
+//
+// Build a graph with package ops, Compile it once, and Run the Program as often
+// as you like. Program.Bind gives a Call, which runs without allocating. Eval does
+// it all in one step.
+//
+// Errors are of three kinds, which errors.As tells apart: a *graph.Error is a
+// mistake in the graph or in a run's arguments, a *LimitError is a lack of
+// memory, and a *passes.Failure is a bug in the compiler. A run that is cancelled
+// returns its context's error.
+package weft
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/settings"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/passes"
+	"github.com/weft-tensor/weft/runtime"
+)
+
+type (
+	// A Program is a compiled graph. It is immutable and safe for concurrent use.
+	Program = runtime.Program
+	// A Call is a Program bound to the caller's arrays.
+	Call = runtime.Call
+	// Arrays are the inputs or the outputs of a run, by name.
+	Arrays = runtime.Arrays
+	// A Binding gives a run something other than an array: see Size and Use.
+	Binding = runtime.Binding
+	// A Port describes an input or an output.
+	Port = runtime.Port
+	// A BufferPlan says how a run uses memory.
+	BufferPlan = runtime.BufferPlan
+	// A Placement is one buffer of a BufferPlan.
+	Placement = runtime.Placement
+	// A Profile says what each kernel of a Call costs.
+	Profile = runtime.Profile
+	// A KernelProfile is one row of a Profile.
+	KernelProfile = runtime.KernelProfile
+	// A LimitError says that there is not enough memory.
+	LimitError = runtime.LimitError
+)
+
+// ErrClosed is the cause of the error that a closed Program or Call gives.
+var ErrClosed = runtime.ErrClosed
+
+// Compile optimises g and generates its code. It returns the first mistake made
+// in building g, if there was one. The Program keeps nothing of g's but its states.
+func Compile(g *graph.Graph, options ...Option) (*Program, error) {
+	var config settings.Settings
+	for _, option := range options {
+		option(&config)
+	}
+	switch {
+	case g == nil:
+		return nil, &graph.Error{Site: graph.Here(), Err: errors.New("the graph is nil")}
+	case g.Err() != nil:
+		return nil, g.Err()
+	case config.Threads < 0 || config.MemoryLimit < 0:
+		return nil, &graph.Error{Site: graph.Here(), Err: fmt.Errorf("a limit of %d is negative", min(config.Threads, config.MemoryLimit))}
+	}
+	target, err := codegen.ChooseTarget(config.Target)
+	if err != nil {
+		return nil, err
+	}
+	machine := target.Machine()
+	config.Passes.L2 = machine.L2
+	_, plan, err := passes.Run(g, config.Passes)
+	if err != nil {
+		return nil, err
+	}
+	var compiled *codegen.Program
+	if err := passes.Guard("codegen", func() { compiled = codegen.Generate(plan, machine) }); err != nil {
+		return nil, err
+	}
+	if config.Inspect != nil {
+		config.Inspect(compiled)
+	}
+	module, err := codegen.Link(compiled, target)
+	if err != nil {
+		return nil, err
+	}
+	sites := map[string]graph.Site{}
+	for _, input := range g.Inputs() {
+		sites[input.Attrs.Name] = input.Site
+	}
+	config.Passes, config.Inspect = passes.Options{}, nil // the user's functions may hold on to graphs
+	return runtime.Load(compiled, module, sites, config)
+}
+
+// Eval computes tensors of one graph that depend on no input, and returns their
+// values in order. It reads state but updates none, and leaves the graph as it is.
+func Eval(ctx context.Context, tensors ...ops.Tensor) (values []graph.Array, err error) {
+	if len(tensors) == 0 {
+		return nil, nil
+	}
+	g, nodes := tensors[0].Graph(), make([]*graph.Node, len(tensors))
+	for i, t := range tensors {
+		if t.Graph() == nil {
+			return nil, &graph.Error{Site: graph.Here(), Err: fmt.Errorf("tensor %d is the zero Tensor", i)}
+		}
+		if err := t.Graph().Err(); err != nil {
+			return nil, err
+		}
+		nodes[i] = t.Node()
+	}
+	program, err := Compile(g.Select(graph.Here(), nodes...))
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if closeErr := program.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	outputs, err := program.Run(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	for i := range tensors {
+		values = append(values, outputs[strconv.Itoa(i)])
+	}
+	return values, nil
+}
+
+// Size gives a symbol its value for a run. It is needed only if no input's shape
+// and no state decides the symbol.
+func Size(symbol string, value int) Binding { return runtime.Size(symbol, value) }
+
+// Use makes a run read and update actual in place of a state that the graph
+// declared, so that one program serves many caches. The two have the same dtype and capacity.
+func Use(declared, actual *graph.State) Binding { return runtime.Use(declared, actual) }
