@@ -8,7 +8,7 @@ import (
 )
 
 // idleTime is how long a pooled arena goes unused, at least, before it is freed.
-var idleTime = 5 * time.Second
+const idleTime = 5 * time.Second
 
 // idleCalls pools the calls, and so the arenas, that runs have finished with.
 type idleCalls struct {

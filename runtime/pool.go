@@ -17,8 +17,9 @@ const (
 )
 
 const (
-	idleSpin = 100 * time.Microsecond // a worker spins this long after a run
-	heldSpin = 2 * time.Millisecond   // and this long between the kernels of one
+	politeSpin = 10 * time.Microsecond  // a worker spins this long before it offers its CPU to others
+	idleSpin   = 100 * time.Microsecond // a worker spins this long after a run
+	heldSpin   = 2 * time.Millisecond   // and this long between the kernels of one
 )
 
 // A job is a range of independent tasks.
@@ -173,6 +174,7 @@ func (s *share) await(issued uint32) {
 			time.Sleep(idleSpin)
 		} else if waited > idleSpin {
 			goruntime.Gosched()
+			yieldCPU()
 		}
 	}
 }
@@ -198,7 +200,11 @@ func (p *pool) linger(s *share, offered func() bool) bool {
 	}
 	start := clock()
 	for checked, finished := start, s.finished.Load(); !spin(offered); {
-		if now := clock(); now-checked > idleSpin {
+		now := clock()
+		if now-start > politeSpin {
+			yieldCPU()
+		}
+		if now-checked > idleSpin {
 			if stolen := s.finished.Load(); stolen != finished {
 				start, finished = now, stolen
 			} else if !p.held.Load() || now-start > heldSpin {

@@ -1,0 +1,37 @@
+package runtime
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft-tensor/weft/internal/memory"
+)
+
+func TestIdleArenasAreFreed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &Program{schedule: new(schedule)}
+		busy, spare := p.borrow(), p.borrow()
+		for _, c := range []*Call{spare, busy} {
+			var err error
+			c.block, err = memory.New(1)
+			require.NoError(t, err)
+			p.giveBack(c)
+		}
+		for range 5 {
+			time.Sleep(idleTime / 2)
+			synctest.Wait()
+			require.Same(t, busy, p.borrow())
+			p.giveBack(busy)
+		}
+		assert.Nil(t, spare.block)
+		assert.NotNil(t, busy.block)
+		time.Sleep(2 * idleTime)
+		synctest.Wait()
+		assert.Empty(t, p.idle.calls)
+		assert.False(t, p.idle.sweeping)
+	})
+}
