@@ -18,9 +18,7 @@ import (
 func Einsum(equation string, tensors ...Tensor) Tensor {
 	t, ranks := firstTensor(tensors...), make([]int, len(tensors))
 	for i, u := range tensors {
-		if ranks[i] = u.Rank(); t.Scalar(u).DType() != t.DType() {
-			return t.Errorf("the dtypes of %v and %v differ; cast one of them", t, u)
-		}
+		ranks[i] = t.alike(u).Rank()
 	}
 	inputs, output, err := parseEinsum(equation, ranks)
 	if err != nil || !t.ok() {

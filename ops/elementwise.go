@@ -159,10 +159,8 @@ func Where(condition Tensor, yes, no any) Tensor {
 	if dtype == 0 {
 		dtype = max(defaultDType(yes), defaultDType(no))
 	}
-	c, a, b := t.operand(graph.Bool, condition), t.operand(dtype, yes), t.operand(dtype, no)
-	if a.DType() != b.DType() {
-		return t.Errorf("the dtypes of %v and %v differ; cast one of them", a, b)
-	}
+	c, a := t.operand(graph.Bool, condition), t.operand(dtype, yes)
+	b := a.alike(no)
 	var needs shape.Conditions
 	values, err := needs.Broadcast(a.dims(), b.dims())
 	if err == nil {

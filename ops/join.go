@@ -11,9 +11,7 @@ import (
 func Concat(axis int, tensors ...Tensor) Tensor {
 	t := firstTensor(tensors...)
 	for _, u := range tensors {
-		if t.Scalar(u).DType() != t.DType() {
-			return t.Errorf("the dtypes of %v and %v differ; cast one of them", t, u)
-		}
+		t.alike(u)
 	}
 	if !t.resolve(&axis) {
 		return t.none()

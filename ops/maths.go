@@ -64,7 +64,7 @@ func (t Tensor) Log10() Tensor { return t.logarithm(math.Ln2 / math.Ln10) }
 func (t Tensor) logarithm(perBit float64) Tensor {
 	x := t.floats()
 	f := formatOf(x.DType())
-	exponent := x.Bitcast(f.bits).Sub(x.Scalar(math.Sqrt2/2).Bitcast(f.bits)).ShiftRight(f.mantissa).Clamp(1-f.bias, f.bias-1)
+	exponent := x.Abs().Bitcast(f.bits).Sub(x.Scalar(math.Sqrt2/2).Bitcast(f.bits)).ShiftRight(f.mantissa).Clamp(1-f.bias, f.bias-1)
 	fraction := x.Mul(exponent.Neg().Add(f.bias).ShiftLeft(f.mantissa).Bitcast(x.DType()))
 	e, coarse := exponent.Cast(x.DType()), math.Round(perBit*4096)/4096
 	fine := fraction.Log().Mul(perBit / math.Ln2)

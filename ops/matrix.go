@@ -9,9 +9,7 @@ import (
 // and its added axis is dropped again. Leading axes broadcast. The result has the operands'
 // dtype, so integers wrap; 16-bit floats are summed in float32.
 func (t Tensor) MatMul(other Tensor) Tensor {
-	if other = t.Scalar(other); t.DType() != other.DType() {
-		return t.Errorf("the dtypes of %v and %v differ; cast one of them", t, other)
-	}
+	other = t.alike(other)
 	var needs shape.Conditions
 	result, err := needs.MatMul(t.dims(), other.dims())
 	if err != nil {
@@ -47,9 +45,7 @@ func (t Tensor) total(axes ...int) Tensor {
 
 // Outer returns every product of an element of t and one of other. Its axes are t's, then other's.
 func (t Tensor) Outer(other Tensor) Tensor {
-	if other = t.Scalar(other); t.DType() != other.DType() {
-		return t.Errorf("the dtypes of %v and %v differ; cast one of them", t, other)
-	}
+	other = t.alike(other)
 	return t.Reshape(t.dims(), ones(other.Rank())).times(other)
 }
 

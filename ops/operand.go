@@ -45,13 +45,19 @@ func (t Tensor) operand(dtype graph.DType, value any) Tensor {
 	return t.add(graph.Literal, graph.Attrs{Scalar: s})
 }
 
-// pair returns the other operand of a binary op, if its dtype and shape agree with t's.
-// A composition calls it first, so that an error shows the operands as the user gave them.
-func (t Tensor) pair(other any) Tensor {
+// alike returns an operand if its dtype is t's.
+func (t Tensor) alike(other any) Tensor {
 	u := t.operand(t.DType(), other)
 	if t.DType() != u.DType() {
 		return t.Errorf("the dtypes of %v and %v differ; cast one of them", t, u)
 	}
+	return u
+}
+
+// pair returns the other operand of a binary op, if its dtype and shape agree with t's.
+// A composition calls it first, so that an error shows the operands as the user gave them.
+func (t Tensor) pair(other any) Tensor {
+	u := t.alike(other)
 	if _, err := new(shape.Conditions).Broadcast(t.dims(), u.dims()); err != nil {
 		return t.Errorf("%w", err)
 	}

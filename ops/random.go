@@ -69,10 +69,15 @@ func (k Key) Normal(dtype graph.DType, sizes ...any) Tensor {
 	return radius.Mul(v.Mul(2 * math.Pi).Cos()).Cast(dtype)
 }
 
-// Bernoulli returns bools that are true with probability p, a number or a float tensor that broadcasts.
+// Bernoulli returns bools that are true with probability p: a number, or a float tensor
+// that broadcasts with the sizes. Each element is a draw of its own.
 func (k Key) Bernoulli(p any, sizes ...any) Tensor {
 	chance := k.low.operand(graph.Float32, p).floats()
-	return k.Uniform(chance.DType(), sizes...).Less(chance)
+	both, err := new(shape.Conditions).Broadcast(chance.dims(), chance.sizes(sizes))
+	if err != nil {
+		return chance.Errorf("%w", err)
+	}
+	return k.Uniform(chance.DType(), both).Less(chance)
 }
 
 // Integers returns int64s drawn evenly from 0 up to, but never reaching, n.
