@@ -1,0 +1,15 @@
+// Package bench holds Weft's benchmarks, all written with the public API.
+//
+// BenchmarkBoard runs workloads from single kernels to whole models, and BenchmarkCompile
+// compiles them. BenchmarkOps runs each family of ops in each dtype, and numpy_ops.py sets
+// its times beside NumPy's. Each reports the median run.
+//
+//	go test -run '^$' -bench 'Board/softmax$' ./bench
+//
+// Three environment variables adjust them:
+//
+//	WEFT_PROFILE=1        also prints each program, and the time of each of its kernels
+//	WEFT_BOARD_CASE=dir   takes a workload's inputs from x0.f32, x1.f32, ... and its weights from w0.f32, ...,
+//	                      and writes its result to y.f32, all as raw little-endian float32
+//	WEFT_OPS=regexp       keeps the rows of BenchmarkOps whose family/dtype/size matches
+package bench

@@ -1,0 +1,58 @@
+package bench
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft-tensor/weft"
+	"github.com/weft-tensor/weft/graph"
+)
+
+// A job is a compiled graph, bound to its inputs, that has run once.
+type job struct {
+	program *weft.Program
+	call    *weft.Call
+}
+
+func start(tb testing.TB, g *graph.Graph, inputs weft.Arrays) job {
+	program, err := weft.Compile(g)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { require.NoError(tb, program.Close()) })
+	call, err := program.Bind(inputs, nil)
+	require.NoError(tb, err)
+	tb.Cleanup(call.Close)
+	require.NoError(tb, call.Run(tb.Context()))
+	return job{program, call}
+}
+
+func (j job) measure(b *testing.B) {
+	ctx := b.Context()
+	median := reportMedian(b, func() error { return j.call.Run(ctx) })
+	if os.Getenv("WEFT_PROFILE") == "1" {
+		profile, err := j.call.Profile(ctx, int(min(max(200*time.Millisecond/max(median, 1), 3), 1000)))
+		require.NoError(b, err)
+		fmt.Printf("\n%s\n%v\n%v\n", b.Name(), j.program, profile)
+	}
+}
+
+// reportMedian times every run, because on a shared machine the mean is mostly the stalls.
+func reportMedian(b *testing.B, run func() error) time.Duration {
+	times := make([]time.Duration, 0, 1<<16)
+	origin, last := time.Now(), time.Duration(0)
+	for b.Loop() {
+		if err := run(); err != nil {
+			b.Fatal(err)
+		}
+		now := time.Since(origin)
+		times, last = append(times, now-last), now
+	}
+	slices.Sort(times)
+	median := times[len(times)/2]
+	b.ReportMetric(float64(median), "ns/op")
+	return median
+}
