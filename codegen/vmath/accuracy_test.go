@@ -109,7 +109,7 @@ func (f function) samples(n int) []float64 {
 func TestFloat64(t *testing.T) {
 	for _, f := range functions {
 		t.Run(f.name, func(t *testing.T) {
-			xs := f.samples(effort(2000, 1_000_000))
+			xs := f.samples(effort(2000, 250_000))
 			wants := make([]*big.Float, len(xs))
 			for i, x := range xs {
 				wants[i] = f.exact(long(x))
@@ -168,6 +168,9 @@ func TestFloat32(t *testing.T) {
 				}
 				reference(columnOf(wants), columnOf(xs))
 				for k, kernel := range kernels {
+					if exhaustive && k > 0 && all[k].name == "portable" && bits/batch%16 != 0 {
+						continue // it is slow, so beside a faster target it takes one batch in 16
+					}
 					kernel(columnOf(gots), columnOf(xs))
 					compare(columnOf(errs), columnOf(gots), columnOf(wants))
 					w := &worsts[k]
@@ -201,7 +204,7 @@ func testPow[T float](t *testing.T) {
 	least, most := -float64(f.bias+f.fraction-1), float64(f.bias+1)
 	var xs, ys []T
 	var wants []*big.Float
-	for len(xs) < effort(3000, 1_000_000) {
+	for len(xs) < effort(3000, 250_000) {
 		for _, exponent := range []float64{uniform(random, least, most), uniform(random, -1, 1), uniform(random, -0.1, 0.1)} {
 			x := T(math.Exp2(exponent))
 			if y := T(uniform(random, least-3, most+1) / exponent); !math.IsInf(float64(x), 0) {

@@ -102,8 +102,10 @@ def log_table(bits, grain):
     inverses = []
     for j in range(16):
         middle = mpf(24 + j) / 32 if j <= 8 else mpf(8 + j) / 16
-        step = 16 if middle < 1 else 32  # short enough that m*inverse - 1 is exact
-        inverses.append(nint(step / middle) / step)
+        inverse = nint(32 / middle) / 32
+        if middle < 1 and abs(middle * inverse - 1) + inverse / 64 > 1 / 32:  # m*inverse - 1 would not be exact
+            inverse = nint(16 / middle) / 16
+        inverses.append(inverse)
     heads = [nint(-log(v) * 2**grain) / 2**grain for v in inverses]
     return inverses, heads, [-log(v) - head for v, head in zip(inverses, heads)]
 
@@ -157,7 +159,7 @@ series("erfcTail", "(erfc(a) exp(a²) (1 + 1.75a) - 1)/s in powers of s-½, wher
 series("erfNear", "erf(x)/x - 1 in powers of x², for |x| <= 1", lambda z: erf(sqrt(z)) / sqrt(z) - 1,
        None, (0, 1, 11), weight=lambda z: 1)
 
-pieces("tanh32", tanh, 0, 9.5, 1.55, 1.0625, 32, 20, 4, {9.5: 1}, at_zero=(0, 1))
+pieces("tanh32", tanh, 0, 9, 1.6, 1.0625, 32, 20, 4, {9: 1}, at_zero=(0, 1))
 pieces("erf32", erf, 0, 4, 3.625, 1, 32, 20, 4, {4: 1}, centred=True)
 pieces("erf8", erf, 0, 4, 0.72, 1, 8, 21, 6, {4: 1}, centred=True)
 pieces("normal32", ncdf, -5.75, 5.5, 2.75, 3 << 22, 32, 0, 4, {-5.75: 0, 5.5: 1}, at_zero=[0.5])
