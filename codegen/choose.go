@@ -1,0 +1,291 @@
+package codegen
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+const (
+	maxSharedUnit = 64  // iterations to which the stages of a kernel may force a task's share of a loop
+	maxCopies     = 200 // of the reduction's step in one loop body
+	shortLoop     = 8   // iterations that are worth writing out
+)
+
+// A chooser searches a stage's register tiles for the one that its cost model likes best.
+type chooser struct {
+	*kernel.Stage
+	machine    ir.Machine
+	units      map[shape.Dim]int
+	openLayout bool
+	mayPack    bool
+
+	refs    []reference // the store comes first
+	margins []shape.Dim
+	loops   []loop
+	work    []work
+	terms   shape.VarSet // the reduction's loops
+	wide    bool         // a value has 64 bits
+	spare   int          // registers that one step of the reduction needs for itself
+}
+
+type loop struct {
+	v      shape.Dim
+	extent int
+}
+
+// work is the instructions of all the Exprs that depend on the same loops.
+type work struct {
+	vars         shape.VarSet
+	instructions float64
+}
+
+func newChooser(m ir.Machine, s *kernel.Stage, units map[shape.Dim]int, openLayout bool) *chooser {
+	c := &chooser{
+		Stage: s, machine: m, units: units, openLayout: openLayout,
+		refs: references(s), margins: s.Margins(), terms: varsOf(s.Over...), wide: s.Store.Buffer.DType.Size() == 8,
+	}
+	for _, v := range s.Vars() {
+		c.loops = append(c.loops, loop{v, max(kernel.Estimate(v.Extent()), 1)})
+	}
+	reach := s.Reaches()
+	for _, e := range s.Value.Walk() {
+		c.wide = c.wide || e.DType.Size() == 8
+		switch vars := reach[e]; e.Kind {
+		case kernel.Apply:
+			c.addWork(vars, kernel.Work(e.Op, e.Args[0].DType))
+		case kernel.Index, kernel.Holds:
+			c.addWork(vars, 3)
+		case kernel.Scan:
+			c.addWork(vars, 1)
+		case kernel.Reduce:
+			if term := e.Args[0]; !fusesWithSum(e) {
+				c.addWork(vars|c.terms, kernel.Work(e.Op, e.DType))
+				c.spare = min(len(term.Walk())-1, 2)
+			} else if len(term.Walk()) > 3 {
+				c.spare = 2
+			}
+		}
+	}
+	return c
+}
+
+// fusesWithSum reports whether a Reduce adds products without rounding them.
+func fusesWithSum(e *kernel.Expr) bool {
+	return e.Op == graph.Add && e.Args[0].Is(graph.Mul) && e.DType.IsFloat()
+}
+
+func (c *chooser) addWork(vars shape.VarSet, instructions int) {
+	at := slices.IndexFunc(c.work, func(w work) bool { return w.vars == vars })
+	if at < 0 {
+		at, c.work = len(c.work), append(c.work, work{vars: vars})
+	}
+	c.work[at].instructions += float64(instructions)
+}
+
+func (c *chooser) choose() (best tile, least float64) {
+	least = math.Inf(1)
+	for _, vector := range append(slices.Concat(c.Loops, c.Over), shape.Dim{}) {
+		c.tiles(vector, func(t tile) {
+			if cycles := c.cycles(&t); cycles < least {
+				best, least = t, cycles
+			}
+		})
+	}
+	return best, least
+}
+
+// tiles yields the legal tiles whose vectors run along a loop.
+func (c *chooser) tiles(vector shape.Dim, yield func(tile)) {
+	t := tile{spans: [3]span{{vector, 1}, {n: 1}, {n: 1}}, lanes: c.machine.Lanes}
+	if c.wide || c.needsWideLanes(&t) {
+		t.lanes /= 2
+	}
+	rowSpans, deepSpans := c.rowSpans(vector, t.lanes), c.deepSpans(vector, t.lanes)
+	for _, n := range c.vectorCounts(vector, t.lanes) {
+		if t.spans[across].n = n; !c.allows(t.spans[across], t.lanes) {
+			continue
+		}
+		for _, t.spans[down] = range rowSpans {
+			for _, t.spans[deep] = range deepSpans {
+				if c.fits(&t) && (t.lanes < c.machine.Lanes || !c.gathersFar(&t)) {
+					yield(t)
+				} else if wide := (tile{t.spans, t.lanes / 2}); c.fits(&t) && c.allows(wide.spans[across], wide.lanes) {
+					yield(wide)
+				}
+			}
+		}
+	}
+}
+
+func (c *chooser) extent(v shape.Dim) int {
+	return c.loops[slices.IndexFunc(c.loops, func(l loop) bool { return l.v == v })].extent
+}
+
+// upTo drops the counts past a limit, which takes their place.
+func upTo(limit int, counts ...int) []int {
+	for i, n := range counts {
+		if n >= limit {
+			return append(counts[:i], limit)
+		}
+	}
+	return counts
+}
+
+func (c *chooser) vectorCounts(v shape.Dim, lanes int) []int {
+	if v.Vars() == 0 {
+		return []int{1}
+	}
+	vectors := ceilDiv(c.extent(v), lanes)
+	if len(c.Over)+len(c.Serial) > 0 {
+		return upTo(vectors, 1, 2, 3, 4, 6, 8)
+	}
+	total := 0.0
+	for _, w := range c.work {
+		total += w.instructions
+	}
+	return upTo(min(vectors, max(int(128/(total+1)), 1)), 1, 2, 4)
+}
+
+func (c *chooser) rowSpans(vector shape.Dim, lanes int) []span {
+	spans := []span{{n: 1}}
+	for _, v := range c.Loops {
+		var counts []int
+		switch {
+		case v == vector:
+		case len(c.Over) > 0:
+			counts = upTo(c.extent(v), 2, 3, 4, 5, 6, 7, 8, 12, 14, 16)
+		case len(c.Serial) > 0 && vector.Vars() == 0:
+			counts = upTo(c.extent(v), 4)
+		case c.turns(v):
+			counts = upTo(c.extent(v), lanes)
+		}
+		for _, n := range counts {
+			if s := (span{v, n}); n > 1 && c.allows(s, 1) {
+				spans = append(spans, s)
+			}
+		}
+	}
+	return spans
+}
+
+func (c *chooser) deepSpans(vector shape.Dim, lanes int) []span {
+	spans, loops := []span{{n: 1}}, c.Over
+	if c.Value.Kind == kernel.Scan {
+		loops = c.Serial
+	}
+	if len(loops) == 0 || vector.Vars()&c.terms != 0 {
+		return spans
+	}
+	v := loops[len(loops)-1]
+	counts := []int{4}
+	if c.extent(v) <= shortLoop {
+		counts = []int{c.extent(v)}
+	} else if c.turns(v) {
+		counts = upTo(c.extent(v), 4, lanes)
+	}
+	for _, n := range counts {
+		if s := (span{v, n}); n > 1 && c.allows(s, 1) {
+			spans = append(spans, s)
+		}
+	}
+	return spans
+}
+
+// turns reports whether some reference is consecutive along v, so that it could be transposed.
+func (c *chooser) turns(v shape.Dim) bool {
+	return c.machine.Shuffles && slices.ContainsFunc(c.refs, func(r reference) bool {
+		stride, _ := stepOf(r.offset, v, c.machine.Lanes/2)
+		return stride.Is(1)
+	})
+}
+
+// allows reports whether every index is linear over a span, and whether the
+// span agrees with the tiles that earlier stages laid on a shared loop.
+func (c *chooser) allows(s span, pitch int) bool {
+	unit := s.n * pitch
+	if earlier, shared := c.units[s.v]; shared && lcm(earlier, unit) > max(maxSharedUnit, earlier, unit) {
+		return false
+	}
+	linear := func(index shape.Dim) bool {
+		_, ok := stepOf(index, s.v, unit)
+		for _, p := range c.Picks {
+			if _, okPick := index.Stride(p.Var); pitch > 1 && c.Reach(p.Var.Vars())&s.v.Vars() != 0 {
+				ok = ok && okPick
+			}
+		}
+		return ok
+	}
+	return !slices.ContainsFunc(c.refs, func(r reference) bool { return !linear(r.offset) }) &&
+		!slices.ContainsFunc(c.margins, func(m shape.Dim) bool { return !linear(m) })
+}
+
+// fits reports whether a tile's accumulators and operands stay in registers, in a body of sensible length.
+func (c *chooser) fits(t *tile) bool {
+	vectors, rows, steps := t.spans[across].n, t.spans[down].n, t.spans[deep].n
+	if len(c.Over)+len(c.Serial) == 0 {
+		return vectors == 1 || rows == 1
+	}
+	registers := vectors*rows + 1 + c.spare
+	if rows > 1 {
+		registers += vectors
+	}
+	copies := 32
+	if steps > 1 && t.spans[deep].v.Extent().Is(steps) {
+		copies = maxCopies
+	}
+	return registers <= c.machine.Registers && (steps == 1 || vectors*rows*steps <= copies)
+}
+
+// needsWideLanes reports whether an index that varies from lane to lane could overflow 32 bits.
+func (c *chooser) needsWideLanes(t *tile) bool {
+	lane := t.spans[across].v.Vars()
+	for _, e := range c.Value.Walk() {
+		if e.Kind == kernel.Index && e.DType.IsFloat() && c.Reach(e.Dim.Vars())&lane != 0 && !fitsInt32(e.Dim) {
+			return true
+		}
+	}
+	for _, p := range c.Picks {
+		if c.Reach(p.Var.Vars())&lane != 0 && p.Load.DType.Size() == 8 {
+			return true
+		}
+	}
+	return slices.ContainsFunc(c.margins, func(m shape.Dim) bool { return c.isFar(t, m) })
+}
+
+func (c *chooser) gathersFar(t *tile) bool {
+	return slices.ContainsFunc(c.refs, func(r reference) bool {
+		if _, bytes := r.Buffer.Bytes().Range(); bytes < 1<<29 && (r.load == nil || len(r.load.Guards) == 0) {
+			return false
+		}
+		p, _ := t.pattern(c.machine, &r)
+		return p == scattered && c.isFar(t, r.offset)
+	})
+}
+
+// isFar reports whether an index may differ between the lanes of a vector by more than 32 bits can safely hold.
+func (c *chooser) isFar(t *tile, index shape.Dim) bool {
+	spread := 0.0
+	add := func(stride shape.Dim, length int) {
+		low, high := stride.Range()
+		spread += float64(max(high, -low)) * float64(length)
+	}
+	stride, _ := t.step(index, across)
+	add(stride, t.lanes)
+	for _, p := range c.Picks {
+		if stride, _ := index.Stride(p.Var); c.Reach(p.Var.Vars())&t.spans[across].v.Vars() != 0 {
+			_, length := p.Var.Range()
+			add(stride, length)
+		}
+	}
+	return spread >= 1<<29
+}
+
+func fitsInt32(d shape.Dim) bool {
+	low, high := d.Range()
+	return low > math.MinInt32 && high < math.MaxInt32
+}

@@ -1,0 +1,139 @@
+package codegen
+
+import (
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// bounds are a range of a loop. It starts at a multiple of the tile's unit and,
+// unless a margin cuts it short, ends at one or at the loop's extent.
+type bounds struct {
+	from, to ir.Value
+	most     int // iterations, if that is known
+
+	// If sure is set, margin is at least 0 across the whole tile below it.
+	sure   ir.Value
+	margin shape.Dim
+}
+
+// A loopBody takes a loop's variables and returns their next values.
+type loopBody func(vars []ir.Value) []ir.Value
+
+func (e *emitter) whole(v shape.Dim) bounds { return bounds{from: e.Int(0), to: e.size(v.Extent())} }
+
+// sweep covers a range of v with whole tiles, then with smaller ones.
+func (e *emitter) sweep(v shape.Dim, r bounds, vars []ir.Value, body loopBody) []ir.Value {
+	unit := e.unit(v)
+	trip := func(index ir.Value, length int, tail ir.Value, vars []ir.Value) []ir.Value {
+		e.values[kernel.ID(v)] = index
+		if d := e.direction(v); d >= 0 {
+			defer func(copies [3]int, tail ir.Value) { e.copies, e.tail = copies, tail }(e.copies, e.tail)
+			if e.copies[d] = ceilDiv(length, e.pitch(d)); d == across {
+				e.tail = tail
+			}
+		}
+		return body(vars)
+	}
+	tiles := func(from, to ir.Value, length int) {
+		vars = e.Loop(from, to, length, vars, func(index ir.Value, vars []ir.Value) []ir.Value {
+			return trip(index, length, ir.None, vars)
+		})
+	}
+	if extent, static := v.Extent().Int(); (static || unit == 1) && r.sure == ir.None {
+		rest, end := extent%unit, r.to
+		if !static {
+			rest = 0
+		}
+		if rest > 0 {
+			end = e.Op(ir.Min, end, e.Int(extent-rest))
+		}
+		switch {
+		case static && extent < unit:
+		case r.most == unit && rest == 0:
+			vars = trip(r.from, unit, ir.None, vars)
+		default:
+			tiles(r.from, end, unit)
+		}
+		if rest == 0 {
+			return vars
+		}
+		return e.If(e.Op(ir.Sub, r.to, e.Int(extent-rest)), vars, func() []ir.Value {
+			tail := ir.None
+			if rest%e.lanes != 0 {
+				tail = e.Int(rest % e.lanes)
+			}
+			return trip(e.Int(extent-rest), rest, tail, vars)
+		})
+	}
+
+	from, limit, known := r.from, r.to, e.known
+	defer func() { e.known = known }()
+	if r.sure != ir.None {
+		limit, e.known = r.sure, append(known, r.margin)
+	}
+	for _, length := range e.ladder(v) {
+		end := limit
+		if length > 1 {
+			end = e.Op(ir.Add, from, e.Op(ir.Mul, e.Op(ir.FloorDiv, e.Op(ir.Sub, limit, from), e.Int(length)), e.Int(length)))
+		}
+		tiles(from, end, length)
+		if from = end; limit != r.to {
+			limit, e.known = r.to, known
+		}
+	}
+	if e.direction(v) != across {
+		tiles(from, r.to, 1)
+		return vars
+	}
+	return e.Loop(from, r.to, e.lanes, vars, func(index ir.Value, vars []ir.Value) []ir.Value {
+		return trip(index, e.lanes, e.Op(ir.Min, e.Op(ir.Sub, r.to, index), e.Int(e.lanes)), vars)
+	})
+}
+
+// ladder lists the tile lengths that cover a loop whose extent is not known, before single steps do.
+func (e *emitter) ladder(v shape.Dim) []int {
+	lengths := []int{e.unit(v)}
+	if e.direction(v) == down {
+		for _, length := range []int{4, 2} {
+			if length < lengths[0] {
+				lengths = append(lengths, length)
+			}
+		}
+	}
+	return lengths
+}
+
+// marginOverTile returns bounds on a margin over the current tile, taking the loop except as 0.
+func (e *emitter) marginOverTile(margin, except shape.Dim) (least, most ir.Value) {
+	const far = 1 << 30
+	margin = margin.Replace(except, shape.Const(0))
+	if margin.Vars()>>kernel.FirstPick != 0 {
+		return e.Int(-far), e.Int(far)
+	}
+	least = e.scalar(margin, position{})
+	most = least
+	for d := range e.spans {
+		step, _ := e.step(margin, d)
+		change := e.size(step.Times(e.copies[d]*e.pitch(d) - 1))
+		least = e.Op(ir.Add, least, e.Op(ir.Min, change, e.Int(0)))
+		most = e.Op(ir.Add, most, e.Op(ir.Max, change, e.Int(0)))
+	}
+	return least, most
+}
+
+// bounded cuts a reduction's loop short where one of its conditions stops
+// holding. inner are the loops that are not open yet.
+func (e *emitter) bounded(v shape.Dim, r bounds, inner []shape.Dim) bounds {
+	for _, margin := range e.When {
+		if stride, ok := margin.Stride(v); !ok || !stride.Is(-1) || margin.Vars()&varsOf(inner...) != 0 || margin.Vars()>>kernel.FirstPick != 0 {
+			continue
+		}
+		least, most := e.marginOverTile(margin, v)
+		clamp := func(last ir.Value) ir.Value {
+			return e.Op(ir.Max, e.Op(ir.Min, e.Op(ir.Add, last, e.Int(1)), r.to), r.from)
+		}
+		return bounds{from: r.from, to: clamp(most), sure: clamp(least), margin: margin}
+	}
+	return r
+}

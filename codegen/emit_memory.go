@@ -1,0 +1,222 @@
+package codegen
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/passes/kernel"
+)
+
+// base returns the address of a buffer.
+func (e *emitter) base(b *kernel.Buffer) ir.Value {
+	if b.Place == kernel.Scratch {
+		return e.Op(ir.Add, e.Typed(ir.Scratch, ir.Int), e.size(e.scratch[b]))
+	}
+	return e.param(slices.IndexFunc(e.out.Buffers, func(u Use) bool { return u.Buffer == b }))
+}
+
+// address starts a memory instruction on the first lane of a position.
+func (e *emitter) address(op ir.Op, r *reference, at position) ir.Instr {
+	d := r.Buffer.DType
+	pointer, displacement := e.sum(e.base(r.Buffer), d.Size(), r.offset, at)
+	in := ir.Instr{Op: op, Storage: storageOf(d), Args: [4]ir.Value{pointer}, Imm: int64(displacement)}
+	if op.ReadsMemory() {
+		in.Type = vectorType(d)
+	}
+	return in
+}
+
+// lanesAt returns how many lanes of a position are inside the loop, or None if all are.
+func (e *emitter) lanesAt(at position) ir.Value {
+	if at[across] == e.copies[across]-1 {
+		return e.tail
+	}
+	return ir.None
+}
+
+// fixedLanesAt is lanesAt as a number, if it is one at compile time.
+func (e *emitter) fixedLanesAt(at position) (int, bool) {
+	if lanes := e.lanesAt(at); lanes != ir.None {
+		n, ok := e.Constant(lanes)
+		return int(n), ok
+	}
+	return e.lanes, true
+}
+
+// count is the operand that makes a memory instruction touch n lanes of type t.
+func (e *emitter) count(t ir.Type, n int) ir.Value {
+	if n == e.Machine.LanesOf(t) {
+		return ir.None
+	}
+	return e.Int(n)
+}
+
+func (e *emitter) countAt(t ir.Type, at position) ir.Value {
+	if n, ok := e.fixedLanesAt(at); ok {
+		return e.count(t, n)
+	}
+	return e.tail
+}
+
+func (e *emitter) load(x *kernel.Expr, at position) ir.Value {
+	r := e.refs[x]
+	_, fixed := e.fixedLanesAt(at)
+	op := ir.Gather
+	switch p, partner := e.pattern(e.Machine, r); {
+	case p == uniform:
+		return e.Emit(e.guarded(e.address(ir.LoadSplat, r, at), x, at))
+	case p == turned:
+		return e.loadTurned(r, at, partner)
+	case p == shuffled && fixed:
+		return e.loadShuffled(r, at)
+	case p == consecutive:
+		op = ir.Load
+	}
+	in := e.address(op, r, at)
+	in.Args[1] = e.countAt(in.Type, at)
+	if mask := e.mask(at, x.Guards); mask != ir.None {
+		in.Args[2] = e.Typed(ir.Convert, in.Type.Mask(), mask)
+	}
+	if op == ir.Gather {
+		in.Args[3] = e.laneOffsets(r.offset, at)
+	}
+	return e.Emit(in)
+}
+
+// guarded points the load of one element at the start of its buffer when no lane may read it.
+func (e *emitter) guarded(in ir.Instr, x *kernel.Expr, at position) ir.Instr {
+	mask := e.mask(at, x.Guards)
+	if mask == ir.None {
+		return in
+	}
+	if lanes := e.lanesAt(at); lanes != ir.None && e.reach[x]&e.spans[across].v.Vars() != 0 {
+		mask = e.Op(ir.And, mask, e.Typed(ir.First, e.Type(mask), lanes))
+	}
+	base := e.base(x.Buffer)
+	offset := e.Op(ir.Add, e.Op(ir.Sub, in.Args[0], base), e.Int(int(in.Imm)))
+	in.Args[0], in.Imm = e.Op(ir.Add, base, e.Op(ir.Mul, offset, e.Typed(ir.Any, ir.Int, mask))), 0
+	return in
+}
+
+// loadShuffled reads the whole run of memory that the lanes lie in, and picks them out.
+func (e *emitter) loadShuffled(r *reference, at position) ir.Value {
+	stride, _ := e.formOf(r.offset).steps[across].Int()
+	lanes, _ := e.fixedLanesAt(at)
+	first, last := min(0, stride*(lanes-1)), max(0, stride*(lanes-1))
+	in := e.address(ir.Load, r, at)
+	part := func(i int) ir.Value {
+		piece := in
+		piece.Imm += int64((first + i*e.lanes) * in.Storage.Size())
+		piece.Args[1] = e.count(in.Type, min(last-first+1-i*e.lanes, e.lanes))
+		return e.Emit(piece)
+	}
+	place := func(lane int) int { return min(lane, lanes-1)*stride - first }
+	parts := (last-first)/e.lanes + 1
+	v := e.Shuffle(part(0), part(min(1, parts-1)), func(lane int) int { return place(lane) % (2 * e.lanes) })
+	for i := 2; i < parts; i++ {
+		v = e.Shuffle(v, part(i), func(lane int) int {
+			if place(lane)/e.lanes == i {
+				return e.lanes + place(lane)%e.lanes
+			}
+			return lane
+		})
+	}
+	return v
+}
+
+// A square is the part of a tile that one transposition serves: a vector's lanes by up to as many copies.
+type square struct {
+	corner  position
+	partner int
+	width   int
+}
+
+func (e *emitter) squareAround(at position, partner int) square {
+	at[partner] -= at[partner] % e.lanes
+	return square{at, partner, min(e.copies[partner]-at[partner], e.lanes)}
+}
+
+func (s square) position(i int) position {
+	s.corner[s.partner] += i
+	return s.corner
+}
+
+// laneAccess addresses the run of memory that belongs to one lane of a square. A
+// lane past the end of the loop stands for the last one inside it.
+func (e *emitter) laneAccess(op ir.Op, r *reference, s square, lane int) ir.Instr {
+	in := e.address(op, r, s.corner)
+	in.Args[1] = e.count(vectorType(r.Buffer.DType), s.width)
+	which := e.Int(lane)
+	if lanes := e.lanesAt(s.corner); lanes != ir.None {
+		which = e.Op(ir.Min, which, e.Op(ir.Sub, lanes, e.Int(1)))
+	}
+	shift := e.Op(ir.Mul, which, e.size(e.formOf(r.offset).steps[across].Times(in.Storage.Size())))
+	if bytes, ok := e.Constant(shift); ok {
+		in.Imm += bytes
+	} else {
+		in.Args[0] = e.Op(ir.Add, in.Args[0], shift)
+	}
+	return in
+}
+
+func (e *emitter) loadTurned(r *reference, at position, partner int) ir.Value {
+	s, rows := e.squareAround(at, partner), make([]ir.Value, e.lanes)
+	for lane := range rows {
+		rows[lane] = e.Emit(e.laneAccess(ir.Load, r, s, lane))
+	}
+	columns := e.Transpose(rows)
+	for i, column := range columns[:s.width] {
+		e.memo[e.instanceOf(r.load, s.position(i))] = e.fromNumber(column, r.Buffer.DType)
+	}
+	return columns[at[partner]-s.corner[partner]]
+}
+
+func (e *emitter) result(at position) ir.Value {
+	if e.Value.Kind == kernel.Apply {
+		return e.toNumber(e.unrounded(e.Value, at))
+	}
+	return e.toNumber(e.value(e.Value, at))
+}
+
+func (e *emitter) storeTile() {
+	r := e.refs[nil]
+	p, partner := e.pattern(e.Machine, r)
+	for _, at := range e.positions() {
+		if p == turned {
+			if s := e.squareAround(at, partner); s.corner == at {
+				e.storeTurned(r, s)
+			}
+			continue
+		}
+		v, in := e.result(at), e.address(ir.Store, r, at)
+		in.Args[1], in.Args[2] = e.countAt(e.Type(v), at), v
+		switch p {
+		case uniform:
+			in.Args[1] = e.Int(1)
+		case scattered:
+			in.Op, in.Args[3] = ir.Scatter, e.laneOffsets(r.offset, at)
+		}
+		e.Emit(in)
+	}
+}
+
+func (e *emitter) storeTurned(r *reference, s square) {
+	columns := make([]ir.Value, e.lanes)
+	for i := range columns {
+		if columns[i] = columns[0]; i < s.width {
+			columns[i] = e.result(s.position(i))
+		}
+	}
+	rows := e.Transpose(columns)
+	lanes, fixed := e.fixedLanesAt(s.corner)
+	for lane := range e.lanes {
+		if !fixed {
+			lane = e.lanes - 1 - lane // so that the last lane inside the loop overwrites those past it
+		} else if lane >= lanes {
+			return
+		}
+		in := e.laneAccess(ir.Store, r, s, lane)
+		in.Args[2] = rows[lane]
+		e.Emit(in)
+	}
+}

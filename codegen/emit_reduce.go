@@ -1,0 +1,181 @@
+package codegen
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+)
+
+// A long float sum adds its terms in blocks, and the blocks' totals with
+// compensation, so that its error does not grow with its length. Where operands
+// are reused the arithmetic is the bottleneck, and blocks are longer.
+const (
+	sumBlock         = 32
+	contractionBlock = 1024
+)
+
+// An accumulation is a Reduce or a Scan being written for one tile.
+type accumulation struct {
+	*emitter
+	expr    *kernel.Expr
+	vectors int // accumulators in each row
+
+	blocked int // the loop of Over that is cut into blocks, or -1
+	block   int // its iterations in one block
+}
+
+func (e *emitter) accumulate(x *kernel.Expr, start graph.Scalar) (*accumulation, []ir.Value) {
+	a := &accumulation{emitter: e, expr: x, vectors: e.copies[across], blocked: -1}
+	if a.foldsLanes() {
+		a.vectors = e.spans[across].n
+	}
+	return a, slices.Repeat([]ir.Value{e.toNumber(e.literal(start))}, a.vectors*e.copies[down])
+}
+
+func (a *accumulation) foldsLanes() bool { return slices.Contains(a.Over, a.spans[across].v) }
+
+func (a *accumulation) slot(at position) int { return at[down]*a.vectors + at[across] }
+
+func (a *accumulation) combiner() ir.Op { return numberOp(a.expr.Op, a.expr.DType) }
+
+// reduce runs the reduction's loops for the current tile, and leaves the results in the memo.
+func (e *emitter) reduce(x *kernel.Expr) {
+	a, totals := e.accumulate(x, x.Op.Identity(x.DType))
+	if a.planBlocks(); a.blocked < 0 {
+		totals = a.loops(0, totals)
+	} else {
+		both := a.loops(0, slices.Concat(totals, totals))
+		for i := range totals {
+			totals[i] = e.Op(ir.Add, both[i], both[len(totals)+i])
+		}
+	}
+	clear(e.memo)
+	for _, at := range e.positions() {
+		total := totals[a.slot(at)]
+		if a.foldsLanes() {
+			total = e.Fold(a.combiner(), a.tree(totals[a.slot(at):][:a.vectors]), e.lanes)
+		}
+		e.memo[instance{x, at}] = e.fromNumber(e.round(total, x.DType), x.DType)
+	}
+}
+
+func (a *accumulation) tree(values []ir.Value) ir.Value {
+	if len(values) == 1 {
+		return values[0]
+	}
+	return a.Op(a.combiner(), a.tree(values[:len(values)/2]), a.tree(values[len(values)/2:]))
+}
+
+func (a *accumulation) planBlocks() {
+	if a.expr.Op != graph.Add || !a.expr.DType.IsFloat() {
+		return
+	}
+	limit := sumBlock
+	for load, r := range a.refs {
+		if load != nil && r.reach&varsOf(a.Over...) != 0 && varsOf(a.Loops...)&^r.reach != 0 {
+			limit = contractionBlock
+		}
+	}
+	chain := 1
+	for i, v := range slices.Backward(a.Over) {
+		_, length := v.Extent().Range()
+		spread, unit := 1, a.unit(v) // iterations that go to different accumulators
+		if a.direction(v) == across {
+			spread = unit
+		}
+		if length = length/spread + min(length%spread, 1); length > 2*limit/chain {
+			a.blocked, a.block = i, ceilDiv(max(limit/chain, 1)*spread, unit)*unit
+			return
+		}
+		chain *= max(length, 1)
+	}
+}
+
+// loops runs Over from the given depth on. Down to the blocked loop, vars are
+// the blocks' running totals and then the accumulators; below it, only the latter.
+func (a *accumulation) loops(depth int, vars []ir.Value) []ir.Value {
+	if depth == len(a.Over) {
+		return a.addTerms(vars)
+	}
+	v := a.Over[depth]
+	sweep := func(r bounds, vars []ir.Value) []ir.Value {
+		return a.sweep(v, a.bounded(v, r, a.Over[depth+1:]), vars, func(vars []ir.Value) []ir.Value { return a.loops(depth+1, vars) })
+	}
+	all := a.whole(v)
+	if depth != a.blocked {
+		return sweep(all, vars)
+	}
+	end := a.bounded(v, all, a.Over[depth+1:]).to
+	return a.Loop(all.from, end, a.block, vars, func(from ir.Value, vars []ir.Value) []ir.Value {
+		half := len(vars) / 2
+		to := a.Op(ir.Min, a.Op(ir.Add, from, a.Int(a.block)), all.to)
+		return a.carry(vars[:half], sweep(bounds{from: from, to: to}, vars[half:]))
+	})
+}
+
+// carry adds each block's sum to its total. What the rounding lost starts the next block.
+func (a *accumulation) carry(totals, sums []ir.Value) []ir.Value {
+	next := make([]ir.Value, 2*len(totals))
+	for i, total := range totals {
+		t := a.Type(total)
+		next[i] = a.Op(ir.Add, total, sums[i])
+		lost := a.Op(ir.Sub, sums[i], a.Op(ir.Sub, next[i], total))
+		next[len(totals)+i] = a.Select(a.Op(ir.Less, a.Op(ir.Abs, lost), a.Float(t, math.Inf(1))), lost, a.Float(t, 0))
+	}
+	return next
+}
+
+// addTerms is the innermost body: it takes one term into each accumulator, for each step of the tile.
+func (a *accumulation) addTerms(vars []ir.Value) []ir.Value {
+	vars, term := slices.Clone(vars), a.expr.Args[0]
+	clear(a.memo)
+	for _, at := range a.positions() {
+		if at[deep] > 0 && at[down]+at[across] == 0 && a.copies[down] > 1 {
+			a.Fence() // loading a window's element again is cheaper than keeping it
+		}
+		old := vars[a.slot(at)]
+		var next ir.Value
+		if fusesWithSum(a.expr) {
+			next = a.Op(ir.MulAdd, a.value(term.Args[0], at), a.value(term.Args[1], at), old)
+		} else {
+			next = a.Op(a.combiner(), old, a.toNumber(a.value(term, at)))
+		}
+		if counts := a.mask(at, a.When); counts != ir.None {
+			next = a.Select(counts, next, old)
+		}
+		if lanes := a.lanesAt(at); lanes != ir.None && a.foldsLanes() {
+			next = a.Select(a.Typed(ir.First, a.laneType().Mask(), lanes), next, old)
+		}
+		vars[a.slot(at)] = next
+	}
+	return vars
+}
+
+// scan carries the running results along the serial loop, and stores each.
+func (e *emitter) scan() {
+	x := e.Value
+	start := x.Op.Identity(x.DType)
+	if x.Op == graph.Add && x.DType.IsFloat() {
+		start = x.DType.Float(math.Copysign(0, -1)) // so that the first element comes out as it is
+	}
+	a, running := e.accumulate(x, start)
+	body := func(running []ir.Value) []ir.Value {
+		running = slices.Clone(running)
+		clear(e.memo)
+		for _, at := range e.positions() {
+			total := &running[a.slot(at)]
+			*total = e.Op(a.combiner(), *total, e.toNumber(e.value(x.Args[0], at)))
+			e.memo[instance{x, at}] = e.fromNumber(*total, x.DType)
+		}
+		e.storeTile()
+		return running
+	}
+	if len(e.Serial) == 0 {
+		body(running)
+		return
+	}
+	e.sweep(e.Serial[0], e.whole(e.Serial[0]), running, body)
+}

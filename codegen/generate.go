@@ -1,0 +1,135 @@
+package codegen
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A generator works through a plan in order, so that each kernel knows the
+// layouts that its producers chose.
+type generator struct {
+	machine ir.Machine
+	program *Program
+	into    *[]*Kernel // the list being written
+	packs   map[packKey]*kernel.Buffer
+	funcs   funcSet
+	named   [kernel.Scratch + 1]int
+}
+
+// Generate schedules and writes every kernel of a plan, which it takes over.
+func Generate(plan *kernel.Plan, m ir.Machine) *Program {
+	p := &Program{Plan: plan}
+	g := &generator{machine: m, program: p, packs: map[packKey]*kernel.Buffer{}, funcs: funcSet{}}
+	for _, phase := range []struct {
+		from *[]*kernel.Kernel
+		into *[]*Kernel
+	}{{&plan.Setup, &p.Setup}, {&plan.Kernels, &p.Kernels}, {&plan.Commit, &p.Commit}} {
+		for _, k := range *phase.from {
+			g.generate(k, phase.into)
+		}
+		*phase.from = nil
+	}
+	return p
+}
+
+func (g *generator) generate(k *kernel.Kernel, into *[]*Kernel) {
+	defer func(outer *[]*Kernel) { g.into = outer }(g.into)
+	g.into = into
+	var out *Kernel
+	if s := k.Stages[0]; s.Sort != nil {
+		out = g.sort(s)
+	} else {
+		out = g.write(g.schedule(k))
+	}
+	*into = append(*into, out)
+}
+
+func (g *generator) write(s *schedule) *Kernel {
+	k := &Kernel{Tasks: s.tasks(), Scratch: s.scratchBytes, Loops: s.String}
+	for _, n := range s.nests {
+		g.use(k, n.Stage)
+		k.Cycles, k.Flops = k.Cycles.Add(n.totalCycles()), k.Flops.Add(n.flops())
+		k.Traits |= n.traits
+		for _, site := range n.Sites {
+			if !slices.Contains(k.Sites, site) {
+				k.Sites = append(k.Sites, site)
+			}
+		}
+	}
+	if len(s.nests) > 1 {
+		k.Traits |= Staged
+	}
+	for i := range k.Buffers {
+		k.Buffers[i].Over = s.overwritable(k.Buffers[i].Buffer)
+	}
+	k.Func = g.funcs.intern(emit(g.machine, s, k))
+	return k
+}
+
+// use records the buffers that a stage touches, and names those that have no name.
+func (g *generator) use(k *Kernel, s *kernel.Stage) {
+	accesses := s.Accesses()
+	for i, a := range slices.Concat(accesses[1:], accesses[:1]) {
+		b := a.Buffer
+		if b.Name == "" {
+			prefix := map[kernel.Place]string{kernel.Temporary: "t", kernel.Constant: "c", kernel.Prepared: "p", kernel.Scratch: "s"}[b.Place]
+			b.Name = fmt.Sprint(prefix, g.named[b.Place])
+			g.named[b.Place]++
+		}
+		if b.Place == kernel.Scratch {
+			continue
+		}
+		at := slices.IndexFunc(k.Buffers, func(u Use) bool { return u.Buffer == b })
+		if at < 0 {
+			at, k.Buffers = len(k.Buffers), append(k.Buffers, Use{Buffer: b})
+		}
+		use := &k.Buffers[at]
+		use.Reads, use.Writes = use.Reads || i < len(accesses)-1, use.Writes || i == len(accesses)-1
+	}
+}
+
+func (g *generator) sort(s *kernel.Stage) *Kernel {
+	const cyclesPerElement = 24
+	sizes, node := s.Sort.Shape, s.Sort
+	last := len(sizes) - 1
+	k := &Kernel{
+		Sort:  &Sort{Length: sizes[last], Descending: node.Attrs.Descending, Indices: node.Op == graph.ArgSort},
+		Tasks: sizes[:last].Size(), Cycles: sizes.Size().Times(cyclesPerElement), Sites: s.Sites,
+	}
+	g.use(k, s)
+	text := s.Statements()[0] + "\n"
+	k.Loops = func() string { return text }
+	return k
+}
+
+// A funcSet makes the layers of a model share their code.
+type funcSet map[uint64][]*ir.Func
+
+func (set funcSet) intern(f *ir.Func) *ir.Func {
+	var hash uint64
+	for _, in := range f.Instrs {
+		hash = (hash ^ uint64(in.Imm) ^ uint64(in.Op)<<48 ^ uint64(in.Args[0])<<32) * 0x9e3779b97f4a7c15
+	}
+	sameRegion := func(a, b ir.Region) bool { return slices.Equal(a.Body, b.Body) && slices.Equal(a.Carried, b.Carried) }
+	for _, known := range set[hash] {
+		if slices.Equal(f.Instrs, known.Instrs) && slices.Equal(f.Body, known.Body) &&
+			slices.EqualFunc(f.Regions, known.Regions, sameRegion) && slices.EqualFunc(f.Tables, known.Tables, slices.Equal) {
+			return known
+		}
+	}
+	set[hash] = append(set[hash], f)
+	return f
+}
+
+func extents(loops []shape.Dim) shape.Shape {
+	return shape.Shape(shape.Index(loops).Map(shape.Dim.Extent))
+}
+
+func varsOf(dims ...shape.Dim) shape.VarSet { return shape.Index(dims).Vars() }
+
+func ceilDiv(x, y int) int { return (x + y - 1) / y }

@@ -1,0 +1,124 @@
+package codegen
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// followOperand gives a stage's result a first layout: innermost is the loop
+// that is innermost in its main operand. So channels-last stays channels-last.
+func followOperand(s *kernel.Stage) {
+	b := s.Store.Buffer
+	b.Order = b.Axes()
+	main := mainOperand(s)
+	if main == nil || main.Buffer.IsFixed() {
+		return
+	}
+	offset := main.Offset()
+	for _, v := range s.Loops {
+		if stride, ok := offset.Stride(v); ok && stride.Is(1) {
+			if order, ok := orderWithLast(s.Store, v); ok {
+				b.Order = order
+			}
+		}
+	}
+}
+
+// orderWithLast returns a layout in which an access has stride 1 along v. Axes
+// that one index runs across move together.
+func orderWithLast(a kernel.Access, v shape.Dim) ([]int, bool) {
+	order := a.Buffer.Order
+	for end := len(order); end > 0 && v.Vars() != 0; {
+		start, flat, size := end, shape.Const(0), shape.Const(1)
+		for start == end || start > 0 && !size.Sub(flat).Plus(-1).NonNegative() {
+			start--
+			flat, size = flat.Add(a.Index[order[start]].Mul(size)), size.Mul(a.Buffer.Shape[order[start]])
+		}
+		if stride, ok := flat.Stride(v); ok && stride.Is(1) {
+			return slices.Concat(order[:start], order[end:], order[start:end]), true
+		}
+		end = start
+	}
+	return nil, false
+}
+
+// coalesceShared merges shared loops that every stage walks as one.
+func coalesceShared(k *kernel.Kernel) {
+	for {
+		var indices []shape.Dim
+		for _, s := range k.Stages {
+			indices = append(indices, indexExpressions(s, false)...)
+		}
+		outer, inner, ok := findAdjacent(k.Shared, indices)
+		if !ok {
+			return
+		}
+		for _, s := range k.Stages {
+			b := s.Store.Buffer
+			if b.Place == kernel.Scratch && b.Shape[slices.Index(s.Store.Index, inner)] == inner.Extent() {
+				b.Shape = b.Shape.With(slices.Index(s.Store.Index, outer), shape.Const(1))
+				b.Shape[slices.Index(s.Store.Index, inner)] = merged(outer, inner).Extent()
+			}
+		}
+		for i, s := range k.Stages {
+			k.Stages[i] = merge(s, outer, inner)
+		}
+		k.Shared = slices.DeleteFunc(slices.Clone(k.Shared), func(v shape.Dim) bool { return v == outer })
+		k.Shared[slices.Index(k.Shared, inner)] = merged(outer, inner)
+	}
+}
+
+// coalescePrivate does the same for a stage's other loops.
+func coalescePrivate(s *kernel.Stage, shared []shape.Dim) *kernel.Stage {
+	for {
+		private := slices.DeleteFunc(slices.Clone(s.Loops), func(v shape.Dim) bool { return slices.Contains(shared, v) })
+		if len(private) < 2 && len(s.Over) < 2 {
+			return s
+		}
+		indices := indexExpressions(s, true)
+		outer, inner, ok := findAdjacent(private, indices)
+		if !ok {
+			if outer, inner, ok = findAdjacent(s.Over, indices); !ok {
+				return s
+			}
+		}
+		s = merge(s, outer, inner)
+	}
+}
+
+func indexExpressions(s *kernel.Stage, withScratch bool) []shape.Dim {
+	indices := s.Margins()
+	for _, a := range s.Accesses() {
+		if withScratch || a.Buffer.Place != kernel.Scratch {
+			indices = append(indices, a.Offset())
+		}
+	}
+	return indices
+}
+
+func findAdjacent(loops, indices []shape.Dim) (outer, inner shape.Dim, found bool) {
+	for _, outer := range loops {
+		for _, inner := range loops {
+			apart := func(index shape.Dim) bool {
+				long, okLong := index.Stride(outer)
+				short, okShort := index.Stride(inner)
+				return !okLong || !okShort || long != short.Mul(inner.Extent())
+			}
+			if outer != inner && !slices.ContainsFunc(indices, apart) {
+				return outer, inner, true
+			}
+		}
+	}
+	return outer, inner, false
+}
+
+func merged(outer, inner shape.Dim) shape.Dim {
+	return shape.Var(kernel.ID(inner), outer.Extent().Mul(inner.Extent()))
+}
+
+func merge(s *kernel.Stage, outer, inner shape.Dim) *kernel.Stage {
+	both := merged(outer, inner)
+	return s.Replace(inner, both, both).Replace(outer, shape.Const(0))
+}

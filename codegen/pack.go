@@ -1,0 +1,119 @@
+package codegen
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// Packing copies an operand into the order in which a tile's loops read it:
+// panels as wide as the tile, with the reduction's terms one after another.
+
+const (
+	minReuse       = 4  // reads of each element that pay for straightening a strided operand
+	minStreamReuse = 48 // and for closing the gaps in one whose vectors are whole already
+)
+
+// A packKey identifies a packed constant, which kernels can share.
+type packKey struct {
+	source   *kernel.Buffer
+	from, to shape.Dim
+}
+
+// packCycles reports whether a reference is better read from a packed copy, and what making that costs a run.
+func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
+	vector := t.spans[across].v
+	if !c.mayPack || r.load == nil || r.reach&vector.Vars() == 0 || r.picked != 0 || len(r.load.Guards) > 0 ||
+		r.Buffer == c.Store.Buffer || c.isPick(r.load) {
+		return 0, false
+	}
+	elements, reuse, panel, static := 1.0, 1.0, float64(t.unit(vector)), true
+	for _, l := range c.loops {
+		if r.reach&l.v.Vars() == 0 {
+			reuse *= float64(l.extent)
+			continue
+		}
+		elements *= float64(l.extent)
+		static = static && l.v.Extent().Is(l.extent)
+		if l.v.Vars()&c.terms != 0 {
+			panel *= float64(l.extent)
+		}
+	}
+	if elements > 2*float64(kernel.Estimate(r.Buffer.Shape.Size())) { // a window would be stored many times over
+		return 0, false
+	}
+	stride, _ := t.step(r.offset, across)
+	gaps := stride.Is(1) && c.jumps(t, r) > 0
+	if r.Buffer.IsFixed() && static && r.offset.Vars() != 0 && len(shape.Symbols(r.offset)) == 0 {
+		return 0, gaps || !stride.Is(1)
+	}
+	vectors := elements / float64(t.lanes)
+	if !stride.Is(1) {
+		return 8 * vectors, reuse >= minReuse
+	}
+	return 3 * vectors, gaps && reuse >= minStreamReuse && panel*float64(r.Buffer.DType.Size()) > float64(c.machine.L1)/4
+}
+
+func (c *chooser) isPick(load *kernel.Expr) bool {
+	return slices.ContainsFunc(c.Picks, func(p kernel.Pick) bool { return p.Load == load })
+}
+
+// pack redirects the loads that the chooser costed as packed, and adds the stages that fill the copies.
+func (g *generator) pack(sched *schedule, n *nest, c *chooser, units map[shape.Dim]int) {
+	for i := range c.refs {
+		r := &c.refs[i]
+		cycles, packs := c.packCycles(&n.tile, r)
+		if !packs {
+			continue
+		}
+		copier := n.packer(r)
+		*r.load, n.cycles = *copier.Store.Expr(), n.cycles-cycles
+		n.traits |= Packed
+		local := len(units) > 0 && len(units) <= kernel.MaxShared
+		for v := range units {
+			local = local && r.reach&v.Vars() != 0
+		}
+		own := &kernel.Kernel{Shared: copier.Loops, Stages: []*kernel.Stage{copier}}
+		switch key := (packKey{r.Buffer, r.offset, copier.Store.Offset()}); {
+		case cycles == 0 && g.packs[key] != nil:
+			r.load.Buffer = g.packs[key]
+		case cycles == 0:
+			copier.Store.Buffer.Place, g.packs[key] = kernel.Prepared, copier.Store.Buffer
+			g.generate(own, &g.program.Setup)
+		case local || sched.writes(r.Buffer):
+			copier.Store.Buffer.Place = kernel.Scratch
+			g.place(sched, copier, units, false)
+		default:
+			g.generate(own, g.into)
+		}
+	}
+}
+
+// packer returns the stage that copies a load's elements into panels.
+func (n *nest) packer(r *reference) *kernel.Stage {
+	vector := n.spans[across].v
+	width := shape.Const(n.unit(vector))
+	s := &kernel.Stage{Value: r.Expr(), Sites: n.Sites}
+	packed := &kernel.Buffer{DType: r.Buffer.DType}
+	axis := func(index, size shape.Dim) {
+		s.Store.Index, packed.Shape = append(s.Store.Index, index), append(packed.Shape, size)
+	}
+	for _, v := range n.Vars() {
+		if v == vector {
+			axis(v.Div(width), v.Extent().CeilDiv(width))
+		} else if r.reach&v.Vars() != 0 {
+			axis(v, v.Extent())
+		} else {
+			continue
+		}
+		s.Loops = append(s.Loops, v)
+	}
+	axis(vector.Mod(width), width)
+	s.Store.Buffer, packed.Order = packed, packed.Axes()
+	return s
+}
+
+func (s *schedule) writes(b *kernel.Buffer) bool {
+	return slices.ContainsFunc(s.nests, func(n *nest) bool { return n.Store.Buffer == b })
+}

@@ -1,0 +1,161 @@
+package codegen
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A task must be long enough to hide the cost of starting it. Beyond that, short
+// tasks lose nothing, because a thread takes consecutive ones.
+const (
+	taskCycles       = 4096
+	stagedTaskCycles = 1024 // stages pass their tiles through the nearest cache
+	shortestTask     = 256
+	tasksToBalance   = 16
+	rowsPerPanel     = 24 // that a staged task takes, so that a panel is fetched once for several tiles
+	cacheLine        = 64
+)
+
+// A sharedLoop is cut into equal shares, one for each task.
+type sharedLoop struct {
+	v     shape.Dim
+	share int
+	count shape.Dim
+	start shape.Dim // of the task's share, as an expression for scratch offsets; 0 if no buffer needs it
+}
+
+func (s *schedule) tasks() shape.Dim {
+	count := shape.Const(1)
+	for _, l := range s.shared {
+		count = count.Mul(l.count)
+	}
+	return count
+}
+
+// cutTasks starts from one register tile a task, and widens the innermost loops until a task is long enough.
+func (s *schedule) cutTasks(units map[shape.Dim]int) {
+	heaviest := slices.MaxFunc(s.nests, func(a, b *nest) int { return cmp.Compare(a.cycles, b.cycles) })
+	total, count := 0.0, 1.0
+	for _, n := range s.nests {
+		total += n.cycles
+	}
+	for _, v := range heaviest.Loops {
+		if unit, shared := units[v]; shared {
+			s.shared = append(s.shared, sharedLoop{v: v, share: unit})
+			count *= float64(ceilDiv(max(kernel.Estimate(v.Extent()), 1), unit))
+		}
+	}
+	want := min(taskCycles, max(total/tasksToBalance, shortestTask))
+	if len(s.nests) > 1 {
+		want = min(want, stagedTaskCycles)
+	}
+	cycles := max(total/count, 1)
+	for i := range slices.Backward(s.shared) {
+		l := &s.shared[i]
+		tiles := max(int(want/cycles), 1)
+		if len(s.nests) > 1 && l.v == heaviest.spans[down].v && heaviest.panel() != nil {
+			tiles = max(tiles, min(ceilDiv(rowsPerPanel, l.share), int(count/tasksToBalance)))
+		}
+		all := ceilDiv(max(kernel.Estimate(l.v.Extent()), 1), l.share)
+		if _, static := l.v.Extent().Int(); static {
+			tiles = ceilDiv(all, ceilDiv(all, tiles))
+		}
+		l.share, cycles = l.share*tiles, cycles*float64(min(tiles, all))
+		l.count = l.v.Extent().CeilDiv(shape.Const(l.share))
+		if len(s.nests) > 1 && !l.count.Is(1) {
+			l.start = shape.Var(kernel.FirstFree+2+i, l.count).Times(l.share)
+		}
+	}
+}
+
+// planScratch shrinks each scratch buffer to one task's share, and gives it a
+// place, which a later buffer of the same size takes over.
+func (s *schedule) planScratch() {
+	s.scratch = map[*kernel.Buffer]shape.Dim{}
+	lastUse := map[*kernel.Buffer]int{}
+	for i, n := range s.nests {
+		for _, a := range n.Accesses() {
+			lastUse[a.Buffer] = i
+		}
+	}
+	var tenants []*kernel.Buffer
+	for i, n := range s.nests {
+		b := n.Store.Buffer
+		if _, placed := s.scratch[b]; placed || b.Place != kernel.Scratch {
+			continue
+		}
+		s.shrink(n.Store)
+		if at := slices.IndexFunc(tenants, func(t *kernel.Buffer) bool { return lastUse[t] < i && t.Bytes() == b.Bytes() }); at >= 0 {
+			s.scratch[b], tenants[at] = s.scratch[tenants[at]], b
+			continue
+		}
+		s.scratch[b], tenants = s.scratchBytes, append(tenants, b)
+		s.scratchBytes = s.scratchBytes.Add(b.Bytes().CeilDiv(shape.Const(cacheLine)).Times(cacheLine))
+	}
+}
+
+func (s *schedule) shrink(store kernel.Access) {
+	b := store.Buffer
+	for axis, index := range store.Index {
+		for _, l := range s.shared {
+			if index.Vars() == l.v.Vars() {
+				_, last := index.Replace(l.v, shape.Var(kernel.ID(l.v), shape.Const(l.share))).Range()
+				b.Shape = b.Shape.With(axis, b.Shape[axis].Min(shape.Const(last+1)))
+			}
+		}
+	}
+}
+
+// localOffset returns an access's offset, counted in scratch from the start of the task's share.
+func (s *schedule) localOffset(a kernel.Access) shape.Dim {
+	offset := a.Offset()
+	if a.Buffer.Place == kernel.Scratch {
+		for _, l := range s.shared {
+			offset = offset.Replace(l.v, l.v.Sub(l.start))
+		}
+	}
+	return offset
+}
+
+// overwritable returns the buffers whose memory the kernel's result b may take.
+func (s *schedule) overwritable(b *kernel.Buffer) (over []*kernel.Buffer) {
+	last := s.nests[len(s.nests)-1]
+	if b.Place != kernel.Temporary || last.Store.Buffer != b || len(last.Picks) > 0 || (&schedule{nests: s.nests[:len(s.nests)-1]}).writes(b) {
+		return nil
+	}
+	for _, load := range last.Loads() {
+		old := load.Buffer
+		if old.Place == kernel.Temporary && old.DType.Size() == b.DType.Size() && old.Bytes() == b.Bytes() &&
+			!slices.Contains(over, old) && !s.writes(old) && s.readsInStep(load.Access) {
+			over = append(over, old)
+		}
+	}
+	return over
+}
+
+// readsInStep reports whether the last stage reads a buffer only where it is
+// about to store, and the stages before it only within their own task's share.
+func (s *schedule) readsInStep(a kernel.Access) bool {
+	last := s.nests[len(s.nests)-1]
+	for _, n := range s.nests {
+		for _, load := range n.Loads() {
+			if load.Buffer != a.Buffer {
+				continue
+			}
+			if n == last && load.Offset() != last.Store.Offset() || n != last && !s.sameShare(a, load.Access) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (s *schedule) sameShare(a, b kernel.Access) bool {
+	return !slices.ContainsFunc(s.shared, func(l sharedLoop) bool {
+		axis := slices.Index(a.Index, l.v)
+		return axis < 0 || b.Index[axis] != l.v
+	})
+}

@@ -1,0 +1,145 @@
+package codegen
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A tile is the block of iterations that one trip of the innermost loop body does.
+type tile struct {
+	spans [3]span
+	lanes int // of a vector: half the machine's if anything in the stage has 64 bits
+}
+
+// The directions of a tile.
+const (
+	across = iota // n vectors along a loop; with no loop, the stage runs on single elements
+	down          // n rows of a parallel loop
+	deep          // n steps, in order, of the innermost serial or reduction loop
+)
+
+// A span is n copies of the body along the loop v, which is 0 if there is none.
+type span struct {
+	v shape.Dim
+	n int
+}
+
+// direction returns which of the tile's spans runs along v.
+func (t *tile) direction(v shape.Dim) int {
+	return slices.IndexFunc(t.spans[:], func(s span) bool { return s.v == v })
+}
+
+// pitch returns how far apart the copies in a direction are.
+func (t *tile) pitch(direction int) int {
+	if direction == across {
+		return t.lanes
+	}
+	return 1
+}
+
+// unit returns how many iterations of v one tile covers.
+func (t *tile) unit(v shape.Dim) int {
+	if d := t.direction(v); d >= 0 && v.Vars() != 0 {
+		return t.spans[d].n * t.pitch(d)
+	}
+	return 1
+}
+
+// step returns how much an index grows with each iteration in a direction, inside one tile.
+func (t *tile) step(index shape.Dim, direction int) (shape.Dim, bool) {
+	v := t.spans[direction].v
+	return stepOf(index, v, t.unit(v))
+}
+
+// stepOf is Stride within aligned blocks of the given length, so that it sees through a packed layout.
+func stepOf(index, v shape.Dim, block int) (shape.Dim, bool) {
+	if index.Vars()&v.Vars() == 0 {
+		return shape.Dim{}, true
+	}
+	if stride, ok := index.Stride(v); ok || block == 1 {
+		return stride, ok
+	}
+	which, within := shape.Var(kernel.FirstFree, v.Extent()), shape.Var(kernel.FirstFree+1, shape.Const(block))
+	return index.Replace(v, which.Times(block).Add(within)).Stride(within)
+}
+
+// A pattern is the way that the lanes of a vector lie in memory.
+type pattern uint8
+
+const (
+	uniform     pattern = iota // all on one element
+	consecutive                // side by side
+	shuffled                   // so close that whole loads and shuffles beat a gather
+	turned                     // apart, but another direction of the tile is consecutive
+	scattered
+)
+
+const maxShuffledStride = 8
+
+// A reference is a load or the store of a stage, with what the scheduler asks about it.
+type reference struct {
+	kernel.Access
+	load   *kernel.Expr // nil for the store
+	offset shape.Dim
+	reach  shape.VarSet
+	picked shape.VarSet // the loops that reach the offset through picks
+}
+
+func refer(s *kernel.Stage, a kernel.Access, load *kernel.Expr) reference {
+	offset := a.Offset()
+	picks := offset.Vars() >> kernel.FirstPick << kernel.FirstPick
+	return reference{a, load, offset, s.Reach(offset.Vars()), s.Reach(picks)}
+}
+
+func references(s *kernel.Stage) []reference {
+	refs := []reference{refer(s, s.Store, nil)}
+	for _, load := range s.Loads() {
+		refs = append(refs, refer(s, load.Access, load))
+	}
+	return refs
+}
+
+// pattern classifies a reference. For a turned one it also gives the consecutive direction.
+func (t *tile) pattern(m ir.Machine, r *reference) (pattern, int) {
+	lane := t.spans[across].v.Vars()
+	stride, _ := t.step(r.offset, across)
+	switch {
+	case r.reach&lane == 0:
+		return uniform, 0
+	case r.picked&lane != 0:
+		return scattered, 0
+	case stride.Is(1):
+		return consecutive, 0
+	case !m.Shuffles || m.LanesOf(vectorType(r.Buffer.DType)) != t.lanes || r.load != nil && len(r.load.Guards) > 0:
+		return scattered, 0
+	}
+	short, constant := stride.Int()
+	near := constant && r.load != nil && (short == -1 || short > 1 && short <= maxShuffledStride)
+	for _, d := range []int{down, deep} {
+		if other, _ := t.step(r.offset, d); other.Is(1) && t.spans[d].n > 1 && r.picked&t.spans[d].v.Vars() == 0 && (!near || short > 4) {
+			return turned, d
+		}
+	}
+	if near {
+		return shuffled, 0
+	}
+	return scattered, 0
+}
+
+func (n *nest) describe(m ir.Machine) (traits Traits) {
+	if len(n.Over) > 0 && n.spans[down].n > 1 {
+		traits |= Tiled
+	}
+	if n.Partial {
+		traits |= Split
+	}
+	for _, r := range references(n.Stage) {
+		if p, _ := n.pattern(m, &r); p == turned {
+			traits |= Transposed
+		}
+	}
+	return traits
+}

@@ -1,0 +1,73 @@
+package passes
+
+import (
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A builder adds the nodes that replace one old node, and blames them on its line.
+type builder struct {
+	*graph.Graph
+	old *graph.Node
+}
+
+// rewrite applies a rule that returns nil to leave a node as it is.
+func rewrite(g *graph.Graph, rule func(b builder, args []*graph.Node) *graph.Node) *graph.Graph {
+	return g.Rewrite(func(out *graph.Graph, old *graph.Node, args []*graph.Node) *graph.Node {
+		if n := rule(builder{out, old}, args); n != nil {
+			return n
+		}
+		return out.Copy(old, args)
+	})
+}
+
+func (b builder) node(op graph.Op, attrs graph.Attrs, args ...*graph.Node) *graph.Node {
+	n := b.Add(b.old.Site, op, attrs, args...)
+	if n == nil {
+		panic(b.Err())
+	}
+	return n
+}
+
+func (b builder) op(op graph.Op, args ...*graph.Node) *graph.Node {
+	return b.node(op, graph.Attrs{}, args...)
+}
+
+func (b builder) literal(s graph.Scalar) *graph.Node {
+	return b.node(graph.Literal, graph.Attrs{Scalar: s})
+}
+
+func (b builder) cast(x *graph.Node, to graph.DType) *graph.Node {
+	if x.DType == to {
+		return x
+	}
+	return b.node(graph.Cast, graph.Attrs{DType: to}, x)
+}
+
+// spread broadcasts x to the old node's shape.
+func (b builder) spread(x *graph.Node) *graph.Node {
+	if sameShape(x, b.old) {
+		return x
+	}
+	return b.node(graph.Expand, graph.Attrs{Shape: b.old.Shape}, x)
+}
+
+func (b builder) slice(x *graph.Node, axis, at int) *graph.Node {
+	return b.node(graph.Slice, graph.Attrs{Axis: axis, Start: shape.Const(at), Count: shape.Const(1), Step: 1}, x)
+}
+
+// countUses returns, by ID, how many operands and roots refer to each node.
+func countUses(g *graph.Graph) []int {
+	uses, live := make([]int, len(g.All())), g.Live()
+	for i, n := range g.All() {
+		for _, arg := range n.Args {
+			if live[i] {
+				uses[arg.ID()]++
+			}
+		}
+	}
+	for _, root := range g.Roots() {
+		uses[root.ID()]++
+	}
+	return uses
+}

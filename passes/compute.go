@@ -1,0 +1,136 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// compute fills a demand's hole with the formula for one element of n.
+func (f *fuser) compute(n *graph.Node, d demand) {
+	if n.Op.IsView() {
+		f.view(n, d)
+		return
+	}
+	d.stage.wide = d.stage.wide || n.DType.Size() == 8
+	e := kernel.Expr{Op: n.Op, DType: n.DType}
+	switch n.Op {
+	case graph.Literal:
+		e = *kernel.Value(n.Attrs.Scalar)
+	case graph.Size:
+		e.Kind, e.Dim = kernel.Index, n.Attrs.Shape[0]
+	case graph.Iota:
+		e.Kind, e.Dim = kernel.Index, d.index[0]
+	case graph.Reduce:
+		e.Kind, e.Op, e.Args = kernel.Reduce, n.Attrs.Combine, []*kernel.Expr{f.reduce(n, d)}
+	case graph.Gather:
+		x := n.Args[0]
+		index := d.index.Broadcast(x.Shape)
+		index[n.Attrs.Axis] = f.pick(n, d)
+		_, d.guards = d.within(x.Shape[n.Attrs.Axis].Plus(-1))
+		e = *kernel.Call(graph.Detach, f.ask(x, d, index))
+	default:
+		for _, arg := range n.Args {
+			e.Args = append(e.Args, f.ask(arg, d, d.index.Broadcast(arg.Shape)))
+		}
+	}
+	if *d.hole = e; !n.Op.IsSource() {
+		d.stage.blame(n)
+	}
+}
+
+// reduce gives the stage its reduction loops, and returns the hole for a term.
+func (f *fuser) reduce(n *graph.Node, d demand) *kernel.Expr {
+	x, s, index := n.Args[0], d.stage, slices.Clone(d.index)
+	for _, axis := range n.Attrs.Axes {
+		if index[axis] = shape.Const(0); !x.Shape[axis].Is(1) {
+			id, _ := s.FreeID()
+			index[axis] = shape.Var(id, x.Shape[axis])
+			s.Over = append(s.Over, index[axis])
+		}
+	}
+	s.reduces, d.reduced = true, true
+	d.times *= kernel.Trips(s.Over...)
+	return f.ask(x, d, index)
+}
+
+// pick returns a variable that holds the index which a gather or scatter reads for d.
+func (f *fuser) pick(n *graph.Node, d demand) shape.Dim {
+	indices, s := n.Args[1], d.stage
+	v := shape.Var(kernel.FirstPick+len(s.Picks), n.Args[0].Shape[n.Attrs.Axis].Max(shape.Const(1)))
+	d.hole = &kernel.Expr{}
+	d.load(kernel.Access{Buffer: f.store(indices), Index: d.index.Broadcast(indices.Shape)})
+	s.Picks = append(s.Picks, kernel.Pick{Var: v, Load: d.hole})
+	return v
+}
+
+// within returns the condition that a margin is at least 0, and d's guards with it added.
+func (d demand) within(margin shape.Dim) (*kernel.Expr, []shape.Dim) {
+	return kernel.Condition(margin), append(slices.Clip(d.guards), margin)
+}
+
+func (f *fuser) view(n *graph.Node, d demand) {
+	x, a, index := n.Args[0], &n.Attrs, slices.Clone(d.index)
+	switch n.Op {
+	case graph.Pad, graph.Concat:
+		f.choose(n, d)
+		return
+	case graph.Reshape:
+		index = d.index.Reshape(n.Shape, x.Shape)
+		if divides(index) && !f.of(x).isIndexFormula() && (isRowMajorSource(x) || !d.stage.canUnflatten(index)) {
+			f.loadFlat(n, d)
+			return
+		}
+	case graph.Expand:
+		index = d.index.Broadcast(x.Shape)
+	case graph.Permute:
+		for i, axis := range a.Axes {
+			index[axis] = d.index[i]
+		}
+	case graph.Slice:
+		index[a.Axis] = a.Start.Add(index[a.Axis].Times(a.Step))
+	case graph.Window:
+		last := len(index) - 1
+		index[a.Axis] = index[a.Axis].Add(index[last].Times(a.Step))
+		index = index[:last]
+	}
+	f.forward(x, d, index)
+}
+
+// choose writes a pad or a concat as selects at its own place in the expression.
+// A fill pushed down to the loads would be wrong under 1/x or max.
+func (f *fuser) choose(n *graph.Node, d demand) {
+	axis := n.Attrs.Axis
+	at := d.index[axis].Sub(n.Attrs.Before)
+	part := func(x *graph.Node, at shape.Dim) (from, upTo, value *kernel.Expr) {
+		inside := d
+		from, inside.guards = inside.within(at)
+		upTo, inside.guards = inside.within(x.Shape[axis].Sub(at).Plus(-1))
+		inside.times *= elements(x) / max(elements(n), 1)
+		return from, upTo, f.ask(x, inside, shape.Index(shape.Shape(d.index).With(axis, at)))
+	}
+	if n.Op == graph.Pad {
+		from, upTo, value := part(n.Args[0], at)
+		fill := f.ask(n.Args[1], d, nil)
+		*d.hole = *kernel.Call(graph.Select, from, kernel.Call(graph.Select, upTo, value, fill), fill)
+		return
+	}
+	hole := d.hole
+	for i, x := range n.Args {
+		_, upTo, value := part(x, at)
+		if *hole = *kernel.Call(graph.Detach, value); i < len(n.Args)-1 {
+			*hole = *kernel.Call(graph.Select, upTo, value, &kernel.Expr{DType: n.DType})
+			hole, at = hole.Args[2], at.Sub(x.Shape[axis])
+		}
+	}
+}
+
+// loadFlat serves a reshape that strides cannot express from a row-major copy of its operand.
+func (f *fuser) loadFlat(n *graph.Node, d demand) {
+	from := f.storeRowMajor(n.Args[0])
+	index := make(shape.Index, len(from.Shape))
+	index[len(index)-1] = d.index.Offset((&kernel.Buffer{Shape: n.Shape}).Strides())
+	d.load(kernel.Access{Buffer: from, Index: index})
+}

@@ -1,0 +1,164 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// The limits of fusion's cost model.
+const (
+	maxStageSize   = 256 // Exprs, which bounds code size and every recursion over a stage
+	maxDemands     = 32  // copies of one node's formula
+	maxJoinedParts = 4   // a longer concat has its producers write slices of one buffer
+	cheapWork      = 8   // instructions that cost about as much as a store and a load
+	harmlessReuse  = 1.5 // evaluations of each element that count as one
+	fewRepeats     = 4.5 // evaluations that a cheap formula over a buffer of its own size may take
+)
+
+// facts are what the cost model knows about a node before fusion starts. They
+// describe its formula back to the nodes that other consumers share, or that must be stored.
+type facts struct {
+	uses     int
+	work     int     // instructions for one element
+	nodes    int     // views included
+	bytes    float64 // that the formula reads
+	epilogue bool    // it ends a reduction, which can store it at no cost
+	indices  bool    // it reads no memory at all
+	constant bool
+	prepared bool // it is constant, and a node that is not depends on it
+}
+
+// isIndexFormula reports whether the node is so cheap that it is never loaded.
+func (f facts) isIndexFormula() bool {
+	return f.indices && f.work <= cheapWork && f.nodes <= 4*cheapWork
+}
+
+func elements(n *graph.Node) float64 { return float64(kernel.Estimate(n.Shape.Size())) }
+
+func bytesOf(n *graph.Node) float64 { return elements(n) * float64(n.DType.Size()) }
+
+func isFormula(n *graph.Node) bool { return n.Op.IsView() || n.Op.IsElementwise() }
+
+// needsStages reports whether n has no formula that a consumer could take in.
+func needsStages(n *graph.Node) bool {
+	switch n.Op {
+	case graph.Contiguous, graph.Scan, graph.Sort, graph.ArgSort, graph.Scatter:
+		return true
+	}
+	return len(n.Args) > maxJoinedParts || n.Op == graph.Pad && n.Attrs.Step > 1
+}
+
+func (f *fuser) survey(g *graph.Graph) {
+	for i, uses := range countUses(g) {
+		n, own := g.All()[i], &f.nodes[i].facts
+		*own = facts{uses: uses, nodes: 1, indices: !isStored(n) && !needsStages(n), constant: n.Op != graph.Input && n.Op != graph.Read && isStatic(n)}
+		if n.Op.IsElementwise() {
+			own.work = kernel.Work(n.Op, n.DType)
+		}
+		for j, arg := range n.Args {
+			from := f.of(arg).facts
+			own.constant, own.indices = own.constant && from.constant, own.indices && from.indices
+			own.nodes = min(own.nodes+from.nodes, maxStageSize)
+			switch {
+			case j == 1 && arg == n.Args[0]:
+			case from.uses > 1 && !from.indices && from.bytes >= bytesOf(arg):
+				own.bytes += bytesOf(arg)
+			default:
+				own.work = min(own.work+from.work, maxStageSize)
+				own.bytes += from.bytes
+				own.epilogue = own.epilogue || from.epilogue && elements(arg) >= elements(n)
+			}
+		}
+		if isStored(n) || len(n.Args) > 0 && !isFormula(n) {
+			own.work, own.bytes, own.indices, own.epilogue = 0, bytesOf(n), false, n.Op == graph.Reduce
+		}
+	}
+	for _, n := range slices.Backward(g.All()) {
+		for _, arg := range n.Args {
+			if own, from := f.of(n), f.of(arg); from.constant && (own.prepared || !own.constant) {
+				from.prepared = true
+			}
+		}
+	}
+}
+
+func isStatic(n *graph.Node) bool {
+	a := &n.Attrs
+	_, ok := slices.Concat(n.Shape, a.Shape, shape.Shape{a.Start, a.Before}).Ints()
+	return ok
+}
+
+// shouldStore weighs storing a node against computing it for each of its demands.
+func (f *fuser) shouldStore(n *graph.Node, demands []demand) bool {
+	if len(demands) == 0 {
+		return false
+	}
+	if needsStages(n) {
+		return true
+	}
+	own, times, crowded, runs := f.of(n).facts, 0.0, len(demands) > maxDemands, false
+	for _, d := range demands {
+		times += d.times
+		crowded = crowded || d.stage.size > maxStageSize
+		runs = runs || d.stage.phase != setup
+	}
+	reuse := times / max(elements(n), 1)
+	expands := own.bytes < 0.75*bytesOf(n)
+	switch n.Op {
+	case graph.Reshape, graph.Permute, graph.Expand, graph.Slice, graph.Window:
+		return false
+	case graph.Pad, graph.Concat:
+		return crowded || reuse > harmlessReuse
+	case graph.Reduce:
+		return crowded || own.prepared && runs || len(demands) > 1 || !demands[0].takesReduce(n)
+	case graph.Gather:
+		return crowded || reuse > harmlessReuse || !havePicks(demands)
+	}
+	switch {
+	case crowded, own.prepared && runs && !expands:
+		return true
+	case reuse <= harmlessReuse, elements(n) == 1 && own.work <= cheapWork && n.Args[0].DType.Size() < 8:
+		return false
+	case f.masksOperand(n):
+		return false
+	case own.work > cheapWork || own.epilogue:
+		return true
+	}
+	return !expands && (reuse > fewRepeats || own.bytes > 1.25*bytesOf(n))
+}
+
+// masksOperand handles a select between a tensor and a number by a condition on
+// indices. It stores the tensor instead, so that consumers still see the
+// condition and everyone can skip what it rules out.
+func (f *fuser) masksOperand(n *graph.Node) bool {
+	if n.Op != graph.Select {
+		return false
+	}
+	mask, x := n.Args[0], n.Args[1]
+	_, isNumber := uniform(n.Args[2])
+	if !isNumber || !f.of(mask).isIndexFormula() || f.of(x).uses > 1 || !sameShape(x, n) || x.Op.IsSource() || x.Op.IsView() {
+		return false
+	}
+	f.store(x)
+	f.of(x).masked = mask
+	return true
+}
+
+// takesReduce reports whether d's stage can compute the reduction n in its own
+// loops: once for each element, and with vectors as long as n's own would be.
+func (d demand) takesReduce(n *graph.Node) bool {
+	s := d.stage
+	if s.reduces || s.wide && n.DType.Size() < 8 || len(s.Loops)+len(n.Attrs.Axes) > shape.MaxRank {
+		return false
+	}
+	return d.index.Vars() == shape.Index(s.Loops).Vars() && d.times <= elements(n) && !divides(d.index)
+}
+
+func havePicks(demands []demand) bool {
+	return !slices.ContainsFunc(demands, func(d demand) bool {
+		return len(d.stage.Picks)+len(demands) > kernel.FirstFree-kernel.FirstPick
+	})
+}

@@ -1,0 +1,79 @@
+package passes
+
+import (
+	"github.com/weft-tensor/weft/graph"
+)
+
+// foldConstants evaluates arithmetic on single numbers and on constant sizes.
+// Larger constant subgraphs run once in the setup program, through the ordinary
+// kernels, so there is no second evaluator to keep in step.
+func foldConstants(g *graph.Graph) *graph.Graph {
+	return rewrite(g, func(b builder, args []*graph.Node) *graph.Node {
+		if value, ok := fold(b.old, args); ok {
+			return b.spread(b.literal(value))
+		}
+		return nil
+	})
+}
+
+// uniform returns the value of a node whose elements are all one known number.
+func uniform(n *graph.Node) (graph.Scalar, bool) {
+	if n.Op == graph.Expand {
+		n = n.Args[0]
+	}
+	return n.Attrs.Scalar, n.Op == graph.Literal
+}
+
+func fold(n *graph.Node, args []*graph.Node) (graph.Scalar, bool) {
+	switch {
+	case n.Op == graph.Size:
+		size, ok := n.Attrs.Shape[0].Int()
+		return n.DType.Int(int64(size)), ok
+	case n.Op == graph.Const && n.Shape.Size().Is(1):
+		return n.Attrs.Array.At(make([]int, len(n.Shape))...), true
+	case n.Op != graph.Input && n.Op != graph.Read && n.Shape.Size().Is(0):
+		return n.DType.Int(0), true
+	case len(args) == 0 || len(args) > 2:
+		return graph.Scalar{}, false
+	}
+	x, okX := uniform(args[0])
+	y, okY := uniform(args[len(args)-1])
+	switch {
+	case !okX || !okY:
+		return x, false
+	case n.Op.IsView():
+		return x, x == y
+	case n.Op == graph.Cast:
+		return foldCast(x, n.DType)
+	case n.DType.IsFloat():
+		value, ok := arithmetic(n.Op, x.Float64(), y.Float64())
+		if n.Op == graph.Div {
+			value, ok = x.Float64()/y.Float64(), true
+		}
+		return n.DType.Float(value), ok
+	}
+	value, ok := arithmetic(n.Op, int64(x.Bits), int64(y.Bits))
+	return n.DType.Int(value), ok
+}
+
+// arithmetic in float64 and then rounded is exact for the narrower floats too.
+func arithmetic[T int64 | float64](op graph.Op, x, y T) (T, bool) {
+	switch op {
+	case graph.Neg:
+		return -x, true
+	case graph.Add:
+		return x + y, true
+	case graph.Sub:
+		return x - y, true
+	case graph.Mul:
+		return x * y, true
+	}
+	return 0, false
+}
+
+func foldCast(x graph.Scalar, to graph.DType) (graph.Scalar, bool) {
+	if x.DType.IsFloat() {
+		return to.Float(x.Float64()), to.IsFloat()
+	}
+	return to.Int(int64(x.Bits)), x.DType != graph.Uint64 || !to.IsFloat()
+}

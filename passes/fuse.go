@@ -1,0 +1,187 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// Fusion walks the graph from its roots to its sources. A consumer leaves a
+// demand on each operand: a hole in its expression, and the index of the element
+// that belongs there. By the time the walk reaches a node it has every demand on
+// it, and either computes the node in each hole or stores it and fills them
+// with loads. A view only changes the index and passes the demand on.
+
+// A demand asks for one element of a node.
+type demand struct {
+	stage   *sketch
+	hole    *kernel.Expr
+	index   shape.Index
+	guards  []shape.Dim // the index is in range only where these are at least 0
+	times   float64     // how many elements the stage asks for, counting repeats
+	reduced bool        // the hole is inside the stage's Reduce
+}
+
+// A sketch is a stage that still has holes.
+type sketch struct {
+	kernel.Stage
+	phase   phase
+	size    int // Exprs so far
+	reduces bool
+	wide    bool         // it computes on 64-bit values
+	needed  *kernel.Expr // if set, elements are used only where it is true
+}
+
+// A phase says when a stage runs.
+type phase uint8
+
+const (
+	running phase = iota
+	setup
+	commit
+)
+
+// A draft is a plan whose stages are not yet in kernels.
+type draft struct {
+	*kernel.Plan
+	stages [3][]*kernel.Stage // by phase
+}
+
+func (d *draft) transform(pass func(*kernel.Stage) []*kernel.Stage) {
+	for p, stages := range d.stages {
+		d.stages[p] = nil
+		for _, s := range stages {
+			d.stages[p] = append(d.stages[p], pass(s)...)
+		}
+	}
+}
+
+type fuser struct {
+	draft
+	nodes    []nodeState // by ID
+	sketches []*sketch   // consumers first
+	states   map[*graph.State]*kernel.Buffer
+}
+
+type nodeState struct {
+	facts
+	demands []demand
+	buffer  *kernel.Buffer // set once the node must be stored
+	masked  *graph.Node    // a condition on indices outside which nothing reads the node
+}
+
+func fuse(g *graph.Graph) *draft {
+	f := &fuser{
+		draft:  draft{Plan: &kernel.Plan{Requirements: g.Requirements}},
+		nodes:  make([]nodeState, len(g.All())),
+		states: map[*graph.State]*kernel.Buffer{},
+	}
+	f.survey(g)
+	f.placeRoots(g)
+	for _, n := range slices.Backward(g.All()) {
+		f.visit(n)
+	}
+	for _, s := range slices.Backward(f.sketches) {
+		f.stages[s.phase] = append(f.stages[s.phase], s.finish())
+	}
+	f.orderCommits()
+	return &f.draft
+}
+
+func (f *fuser) of(n *graph.Node) *nodeState { return &f.nodes[n.ID()] }
+
+func (f *fuser) visit(n *graph.Node) {
+	state := f.of(n)
+	demands := distinct(state.demands)
+	state.demands = nil
+	if state.buffer == nil && f.shouldStore(n, demands) {
+		f.store(n)
+	}
+	if state.buffer == nil {
+		for _, d := range demands {
+			f.compute(n, d)
+		}
+		return
+	}
+	for _, d := range demands {
+		d.load(kernel.Access{Buffer: state.buffer, Index: d.index})
+	}
+	if !isStored(n) {
+		f.fill(n, state.buffer)
+	}
+}
+
+// distinct makes equal demands share one hole.
+func distinct(demands []demand) (kept []demand) {
+	if len(demands) < 2 {
+		return demands
+	}
+	byStage := map[*sketch][]demand{}
+	for _, d := range demands {
+		earlier := byStage[d.stage]
+		if i := slices.IndexFunc(earlier, d.equals); i >= 0 {
+			*d.hole = *kernel.Call(graph.Detach, earlier[i].hole)
+			continue
+		}
+		byStage[d.stage], kept = append(earlier, d), append(kept, d)
+	}
+	return kept
+}
+
+func (d demand) equals(e demand) bool {
+	return d.reduced == e.reduced && slices.Equal(d.index, e.index) && slices.Equal(d.guards, e.guards)
+}
+
+func (d demand) load(from kernel.Access) {
+	*d.hole = *from.Expr()
+	d.hole.Guards = d.guards
+}
+
+// ask leaves a demand like d on n, for another element, and returns its hole.
+func (f *fuser) ask(n *graph.Node, d demand, index shape.Index) *kernel.Expr {
+	d.hole = &kernel.Expr{DType: n.DType}
+	d.stage.size++
+	f.forward(n, d, index)
+	return d.hole
+}
+
+// forward passes d itself on to n.
+func (f *fuser) forward(n *graph.Node, d demand, index shape.Index) {
+	if d.index = index; f.of(n).isIndexFormula() {
+		f.compute(n, d) // at once, since a mask may come later in the graph than the node that it masks
+		return
+	}
+	f.of(n).demands = append(f.of(n).demands, d)
+}
+
+// begin starts a stage that loops over a shape and stores into the same place
+// of a buffer. It returns the demand for that value.
+func (f *fuser) begin(p phase, into *kernel.Buffer, over shape.Shape) demand {
+	index := over.Index()
+	s := &sketch{phase: p, Stage: kernel.Stage{
+		Loops: slices.DeleteFunc(slices.Clone(index), func(i shape.Dim) bool { return i.Is(0) }),
+		Store: kernel.Access{Buffer: into, Index: slices.Clone(index)},
+		Value: &kernel.Expr{},
+	}}
+	f.sketches = append(f.sketches, s)
+	return demand{stage: s, hole: s.Value, index: index, times: float64(kernel.Estimate(over.Size()))}
+}
+
+func (s *sketch) finish() *kernel.Stage {
+	keep := func(e *kernel.Expr) *kernel.Expr { return e }
+	if s.needed != nil {
+		if condition := s.needed.Rebuild(keep); condition.Kind == kernel.Holds {
+			s.Needed = []shape.Dim{condition.Dim}
+		}
+	}
+	slices.Reverse(s.Sites)
+	return s.Edit(keep)
+}
+
+func (s *sketch) blame(n *graph.Node) {
+	if !slices.Contains(s.Sites, n.Site) {
+		s.Sites = append(s.Sites, n.Site)
+	}
+}

@@ -1,0 +1,199 @@
+package kernel
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A Kind says what an Expr computes.
+type Kind uint8
+
+// The kinds, with the fields that each reads.
+const (
+	Apply   Kind = iota // the elementwise Op on Args
+	Literal             // Scalar
+	Load                // Access, which is undefined and reads nothing unless every one of Guards is at least 0
+	Index               // Dim, as a DType
+	Holds               // whether Dim is at least 0
+	Reduce              // Args[0] combined by Op over the stage's Over
+	Scan                // Args[0] combined by Op along the stage's Serial, so far
+)
+
+// An Expr computes one element. The Exprs of a stage form a DAG.
+type Expr struct {
+	Kind   Kind
+	Op     graph.Op
+	DType  graph.DType
+	Args   []*Expr
+	Scalar graph.Scalar
+	Dim    shape.Dim
+	Access
+	Guards []shape.Dim
+}
+
+// An Access names one element of a buffer. Only its offset must be in range: an
+// index may overrun its axis into the axes that lie outside it in memory.
+type Access struct {
+	Buffer *Buffer
+	Index  shape.Index
+}
+
+// Offset returns the element's place in its buffer.
+func (a Access) Offset() shape.Dim { return a.Index.Offset(a.Buffer.Strides()) }
+
+// Value returns a Literal.
+func Value(s graph.Scalar) *Expr { return &Expr{Kind: Literal, DType: s.DType, Scalar: s} }
+
+// Expr returns a Load of the element.
+func (a Access) Expr() *Expr { return &Expr{Kind: Load, DType: a.Buffer.DType, Access: a} }
+
+// Call returns op applied to operands, with the dtype of the last.
+func Call(op graph.Op, args ...*Expr) *Expr {
+	return &Expr{Op: op, DType: args[len(args)-1].DType, Args: args}
+}
+
+// Condition returns a Holds.
+func Condition(margin shape.Dim) *Expr { return &Expr{Kind: Holds, DType: graph.Bool, Dim: margin} }
+
+// Negate returns the margin that is at least 0 exactly where the given one is not.
+func Negate(margin shape.Dim) shape.Dim { return margin.Times(-1).Plus(-1) }
+
+// Is reports whether e applies op.
+func (e *Expr) Is(op graph.Op) bool { return e.Kind == Apply && e.Op == op }
+
+// Walk returns e and everything under it, each once and after its operands.
+func (e *Expr) Walk() (order []*Expr) {
+	seen := map[*Expr]bool{}
+	var visit func(*Expr)
+	visit = func(e *Expr) {
+		if !seen[e] {
+			seen[e] = true
+			for _, arg := range e.Args {
+				visit(arg)
+			}
+			order = append(order, e)
+		}
+	}
+	visit(e)
+	return order
+}
+
+// Rebuild returns a simplified copy of e. It hands edit a copy of each Expr,
+// whose operands are already rebuilt, and uses what edit returns in its place.
+func (e *Expr) Rebuild(edit func(copied *Expr) *Expr) *Expr {
+	done := map[*Expr]*Expr{}
+	var visit func(*Expr) *Expr
+	visit = func(old *Expr) *Expr {
+		if done[old] == nil {
+			copied := *old
+			copied.Args = slices.Clone(old.Args)
+			for i, arg := range old.Args {
+				copied.Args[i] = visit(arg)
+			}
+			done[old] = edit(&copied).simplified()
+		}
+		return done[old]
+	}
+	return visit(e)
+}
+
+// simplified moves what depends on indices alone into the index algebra, where
+// ranges can settle it and loops can be bounded by it.
+func (e *Expr) simplified() *Expr {
+	switch {
+	case e.Kind == Holds && e.Dim.NonNegative():
+		return Value(graph.Bool.Int(1))
+	case e.Kind == Holds && Negate(e.Dim).NonNegative():
+		return Value(graph.Bool.Int(0))
+	case e.Kind == Load:
+		e.Guards = unsettled(e.Guards)
+	case e.Is(graph.Detach), e.Is(graph.Contiguous):
+		return e.Args[0]
+	case e.Is(graph.Select) && e.Args[0].Kind == Literal:
+		return e.Args[2-e.Args[0].Scalar.Bits]
+	case e.Is(graph.Not) && e.Args[0].Kind == Holds:
+		return Condition(Negate(e.Args[0].Dim))
+	case e.Kind == Apply:
+		return e.asIndex()
+	}
+	return e
+}
+
+func unsettled(margins []shape.Dim) []shape.Dim {
+	return slices.DeleteFunc(slices.Clone(margins), shape.Dim.NonNegative)
+}
+
+func (e *Expr) asIndex() *Expr {
+	x, okX := e.Args[0].exactIndex()
+	y, okY := e.Args[len(e.Args)-1].exactIndex()
+	if !okX || !okY || !e.DType.IsInteger() && !e.Op.IsComparison() {
+		return e
+	}
+	switch e.Op {
+	case graph.Less:
+		return Condition(y.Sub(x).Plus(-1)).simplified()
+	case graph.LessEqual:
+		return Condition(y.Sub(x)).simplified()
+	case graph.Add:
+		x = x.Add(y)
+	case graph.Sub:
+		x = x.Sub(y)
+	case graph.Cast:
+	default:
+		return e
+	}
+	return &Expr{Kind: Index, DType: e.DType, Dim: x}
+}
+
+// exactIndex returns e as an index, if it is an integer that provably has not wrapped.
+func (e *Expr) exactIndex() (shape.Dim, bool) {
+	if !e.DType.IsInteger() {
+		return shape.Dim{}, false
+	}
+	if value := e.Scalar.Float64(); e.Kind == Literal {
+		return shape.Const(int(value)), math.Abs(value) < 1<<30
+	}
+	low, high := e.Dim.Range()
+	fits := float64(low) >= e.DType.Lowest().Float64() && float64(high) <= e.DType.Highest().Float64()
+	return e.Dim, e.Kind == Index && fits
+}
+
+// Work estimates the vector instructions that an elementwise op takes.
+func Work(op graph.Op, d graph.DType) int {
+	switch op {
+	case graph.Detach, graph.Contiguous, graph.Bitcast:
+		return 0
+	case graph.Min, graph.Max:
+		return 2
+	case graph.Rsqrt, graph.Exp, graph.NormalCDF:
+		return 12
+	case graph.Div, graph.Sqrt, graph.Expm1, graph.Log, graph.Log1p, graph.Sin, graph.Cos, graph.Tanh, graph.Erf, graph.Sigmoid:
+		return 6 * max(d.Size(), 4)
+	case graph.Pow:
+		return 64
+	}
+	return 1
+}
+
+// typicalSize is what cost models take a symbol to be.
+const typicalSize = 64
+
+// Estimate returns a size for cost models to use.
+func Estimate(d shape.Dim) int {
+	return max(0, d.Eval(func(symbol shape.Atom) int {
+		_, bound := symbol.A.Range()
+		return min(bound, typicalSize)
+	}))
+}
+
+// Trips estimates how often the body of the given loops runs.
+func Trips(loops ...shape.Dim) float64 {
+	trips := 1.0
+	for _, v := range loops {
+		trips *= float64(Estimate(v.Extent()))
+	}
+	return trips
+}

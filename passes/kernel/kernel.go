@@ -1,0 +1,184 @@
+package kernel
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A Kernel is a set of parallel outer loops around one or more stages. A task
+// takes a tile of the Shared loops and runs each stage on it in turn. It reads
+// nothing that another task of the kernel writes.
+type Kernel struct {
+	Shared []shape.Dim // among the Loops of every stage
+	Stages []*Stage
+}
+
+// The IDs of variables are in three ranges.
+const (
+	FirstPick = 40 // below are a stage's loops
+	FirstFree = 48 // from here on they are the code generator's
+
+	// MaxShared is how many loops the stages of a kernel may share, since each takes a free ID.
+	MaxShared = 12
+)
+
+// A Stage is one loop nest: it stores Value for every point of its loops.
+type Stage struct {
+	Loops  []shape.Dim // variables whose iterations are independent
+	Serial []shape.Dim // at most one more, innermost, whose iterations run in order
+	Over   []shape.Dim // the variables of the stage's one Reduce
+	When   []shape.Dim // the Reduce takes only the terms where these are all at least 0
+	Needed []shape.Dim // where one of these is negative, any value or none may be stored
+	Picks  []Pick
+	Store  Access
+	Value  *Expr
+	Sites  []graph.Site
+
+	// Partial marks the first half of a split reduction.
+	Partial bool
+
+	// Sort, if set, is the Sort or ArgSort along the last axis that the stage
+	// stands for. Its Value then loads the whole row-major operand.
+	Sort *graph.Node
+}
+
+// A Pick is a variable that takes its value from memory, and is always in range.
+// Its Load may use earlier picks.
+type Pick struct {
+	Var  shape.Dim
+	Load *Expr
+}
+
+// Vars returns every loop variable of the stage.
+func (s *Stage) Vars() []shape.Dim { return slices.Concat(s.Loops, s.Serial, s.Over) }
+
+// FreeID returns a loop ID that the stage does not use, if there is one.
+func (s *Stage) FreeID() (int, bool) {
+	used := shape.Index(s.Vars()).Vars()
+	for id := range FirstPick {
+		if used&(1<<id) == 0 {
+			return id, true
+		}
+	}
+	return 0, false
+}
+
+// Exprs returns every Expr of the stage, each after its operands.
+func (s *Stage) Exprs() (exprs []*Expr) {
+	for _, p := range s.Picks {
+		exprs = append(exprs, p.Load)
+	}
+	return append(exprs, s.Value.Walk()...)
+}
+
+// Loads returns every Load of the stage.
+func (s *Stage) Loads() []*Expr {
+	return slices.DeleteFunc(s.Exprs(), func(e *Expr) bool { return e.Kind != Load })
+}
+
+// Accesses returns the store, then every load.
+func (s *Stage) Accesses() []Access {
+	accesses := []Access{s.Store}
+	for _, load := range s.Loads() {
+		accesses = append(accesses, load.Access)
+	}
+	return accesses
+}
+
+// Reduction returns the stage's Reduce, or nil.
+func (s *Stage) Reduction() *Expr {
+	for _, e := range s.Value.Walk() {
+		if e.Kind == Reduce {
+			return e
+		}
+	}
+	return nil
+}
+
+// Margins returns every index expression of the stage that is not an address.
+func (s *Stage) Margins() []shape.Dim {
+	margins := slices.Concat(s.When, s.Needed)
+	for _, e := range s.Exprs() {
+		if margins = append(margins, e.Guards...); e.Kind == Index || e.Kind == Holds {
+			margins = append(margins, e.Dim)
+		}
+	}
+	return margins
+}
+
+// Edit returns a copy of s whose Exprs are rebuilt with edit.
+func (s *Stage) Edit(edit func(copied *Expr) *Expr) *Stage {
+	t := *s
+	t.Value, t.Picks = s.Value.Rebuild(edit), slices.Clone(s.Picks)
+	for i, p := range t.Picks {
+		t.Picks[i].Load = p.Load.Rebuild(edit)
+	}
+	if len(t.Over) > 0 && t.Reduction() == nil {
+		t.Over, t.When = nil, nil
+	}
+	if len(t.Picks) > 0 {
+		used := t.Store.Index.Vars() | t.Reaches()[t.Value] | shape.Index(slices.Concat(t.When, t.Needed)).Vars()
+		t.Picks = slices.DeleteFunc(slices.Clone(t.Picks), func(p Pick) bool { return t.Reach(used)&p.Var.Vars() == 0 })
+	}
+	return &t
+}
+
+// Reaches returns the variables that each Expr depends on, through its operands and picks.
+func (s *Stage) Reaches() map[*Expr]shape.VarSet {
+	reach := map[*Expr]shape.VarSet{}
+	for _, e := range s.Exprs() {
+		vars := s.Reach(e.Index.Vars() | e.Dim.Vars() | shape.Index(e.Guards).Vars())
+		for _, arg := range e.Args {
+			vars |= reach[arg]
+		}
+		if e.Kind == Reduce || e.Kind == Scan {
+			vars = vars&^shape.Index(s.Over).Vars() | shape.Index(s.Loops).Vars() | shape.Index(s.Serial).Vars()
+		}
+		reach[e] = vars
+	}
+	return reach
+}
+
+// Map returns a copy of s with f applied to every index expression. The caller updates the loops.
+func (s *Stage) Map(f func(shape.Dim) shape.Dim) *Stage {
+	t := s.Edit(func(e *Expr) *Expr {
+		if e.Kind == Load {
+			e.Index, e.Guards = e.Index.Map(f), shape.Index(e.Guards).Map(f)
+		} else if e.Kind == Index || e.Kind == Holds {
+			e.Dim = f(e.Dim)
+		}
+		return e
+	})
+	t.Store.Index = t.Store.Index.Map(f)
+	t.When, t.Needed = unsettled(shape.Index(t.When).Map(f)), unsettled(shape.Index(t.Needed).Map(f))
+	return t
+}
+
+// Replace returns a copy of s in which the loop v gives way to others, and has the given value.
+func (s *Stage) Replace(v, value shape.Dim, loops ...shape.Dim) *Stage {
+	t := s.Map(func(d shape.Dim) shape.Dim { return d.Replace(v, value) })
+	for _, list := range []*[]shape.Dim{&t.Loops, &t.Serial, &t.Over} {
+		if at := slices.Index(*list, v); at >= 0 {
+			*list = slices.Concat((*list)[:at], loops, (*list)[at+1:])
+		}
+	}
+	return t
+}
+
+// Reach adds to a set of variables those that its picks depend on.
+func (s *Stage) Reach(vars shape.VarSet) shape.VarSet {
+	for _, p := range slices.Backward(s.Picks) {
+		if vars&p.Var.Vars() != 0 {
+			vars |= p.Load.Index.Vars() | shape.Index(p.Load.Guards).Vars()
+		}
+	}
+	return vars
+}
+
+// ID returns a variable's ID.
+func ID(v shape.Dim) int {
+	a, _ := v.Atom()
+	return a.ID
+}

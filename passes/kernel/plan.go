@@ -1,0 +1,39 @@
+// Package kernel is the form that a graph takes once its views are index
+// arithmetic and its nodes are fused: buffers, and loop nests that fill them.
+package kernel
+
+import (
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A Plan is a whole program.
+type Plan struct {
+	// Setup runs once, when the program is compiled. It reads Constant buffers
+	// and fills Prepared ones, and has no symbolic sizes.
+	Setup []*Kernel
+	// Kernels run in order. Then Checks are read. None of this changes what a state holds.
+	Kernels []*Kernel
+	Checks  []Check
+	// Commit runs last, and overwrites state. Once it has begun it must finish.
+	Commit []*Kernel
+
+	Inputs       []*Buffer // every input of the graph, whether or not a kernel reads it
+	Outputs      []*Buffer
+	States       []*Buffer // every state that is read or updated
+	Updates      []Update
+	Requirements []graph.Requirement
+}
+
+// A Check is a graph.Check whose index is the one element of a Temporary buffer.
+type Check struct {
+	Index       *Buffer
+	Size, Count shape.Dim
+	Site        graph.Site
+}
+
+// An Update says that a run changes a state, and gives its shape afterwards.
+type Update struct {
+	State *Buffer
+	Shape shape.Shape
+}

@@ -1,0 +1,76 @@
+package kernel
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// String prints the access by its offset, which shows the strides.
+func (a Access) String() string { return fmt.Sprintf("%s[%v]", a.Buffer.Name, a.Offset()) }
+
+// Statements prints the body of a stage. A value with several uses gets a line and a name.
+func (s *Stage) Statements() (lines []string) {
+	if s.Sort != nil {
+		return []string{fmt.Sprintf("%s = %v(%s)", s.Store.Buffer.Name, s.Sort.Op, s.Value.Buffer.Name)}
+	}
+	exprs, uses := s.Exprs(), map[*Expr]int{}
+	for _, e := range exprs {
+		for _, arg := range e.Args {
+			uses[arg]++
+		}
+	}
+	text := map[*Expr]string{}
+	for i, e := range exprs {
+		text[e] = s.describe(e, text)
+		if i < len(s.Picks) {
+			lines = append(lines, fmt.Sprintf("%v = %s", s.Picks[i].Var, text[e]))
+		} else if len(e.Args) > 0 && (uses[e] > 1 || len(text[e]) > 80 && e != s.Value) {
+			name := fmt.Sprintf("v%d", len(lines))
+			lines, text[e] = append(lines, name+" = "+text[e]), name
+		}
+	}
+	return append(lines, fmt.Sprintf("%v = %s%s", s.Store, text[s.Value], provided(s.Needed)))
+}
+
+func (s *Stage) describe(e *Expr, text map[*Expr]string) string {
+	args := make([]string, len(e.Args))
+	for i, arg := range e.Args {
+		args[i] = text[arg]
+	}
+	switch {
+	case e.Kind == Literal:
+		return e.Scalar.String()
+	case e.Kind == Load:
+		return e.Access.String()
+	case e.Kind == Index:
+		return fmt.Sprintf("%v(%v)", e.DType, e.Dim)
+	case e.Kind == Holds:
+		return fmt.Sprintf("%v >= 0", e.Dim)
+	case e.Kind == Reduce:
+		return fmt.Sprintf("reduce.%v(%s for %s%s)", e.Op, args[0], Ranges(s.Over), provided(s.When))
+	case e.Kind == Scan:
+		return fmt.Sprintf("scan.%v(%s)", e.Op, args[0])
+	case e.Op == graph.Cast:
+		return fmt.Sprintf("%v(%s)", e.DType, args[0])
+	}
+	return fmt.Sprintf("%v(%s)", e.Op, strings.Join(args, ", "))
+}
+
+// Ranges prints loops as "i0 < 4, i1 < n".
+func Ranges(loops []shape.Dim) string {
+	parts := make([]string, len(loops))
+	for i, v := range loops {
+		parts[i] = fmt.Sprintf("%v < %v", v, v.Extent())
+	}
+	return strings.Join(parts, ", ")
+}
+
+func provided(margins []shape.Dim) (text string) {
+	for _, m := range margins {
+		text += fmt.Sprintf(" if %v >= 0", m)
+	}
+	return text
+}

@@ -1,0 +1,71 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+)
+
+// unrolledTerms is the longest reduction that is cheaper as plain elementwise ops.
+const unrolledTerms = 4
+
+// legalize leaves fewer forms for fusion to know. Afterwards no reduction or
+// scan is on 16-bit floats, every sort is along the last axis, and a reduction
+// of a few terms is a chain of ops, which can sit inside another reduction.
+func legalize(g *graph.Graph) *graph.Graph {
+	return rewrite(g, func(b builder, args []*graph.Node) *graph.Node {
+		old := b.old
+		switch old.Op {
+		case graph.Reduce, graph.Scan:
+			x := args[0]
+			if x.DType.IsFloat() && x.DType.Size() == 2 {
+				x = b.cast(x, graph.Float32)
+			}
+			if n := b.unroll(x); n != nil {
+				return b.cast(n, old.DType)
+			}
+			return b.cast(b.node(old.Op, old.Attrs, x), old.DType)
+		case graph.Sort, graph.ArgSort:
+			attrs, swap := old.Attrs, graph.Attrs{Axes: axesOf(old)}
+			attrs.Axis = len(old.Shape) - 1
+			swap.Axes[attrs.Axis], swap.Axes[old.Attrs.Axis] = old.Attrs.Axis, attrs.Axis
+			return b.node(graph.Permute, swap, b.node(old.Op, attrs, b.node(graph.Permute, swap, args[0])))
+		}
+		return nil
+	})
+}
+
+// unroll returns the old node applied to x, if it is a reduction short enough to write out.
+func (b builder) unroll(x *graph.Node) *graph.Node {
+	attrs := b.old.Attrs
+	axes := slices.DeleteFunc(slices.Clone(attrs.Axes), func(axis int) bool { return x.Shape[axis].Is(1) })
+	switch {
+	case b.old.Op != graph.Reduce || len(axes) > 1:
+		return nil
+	case len(axes) == 0:
+		return x
+	}
+	terms, ok := x.Shape[axes[0]].Int()
+	if !ok || terms == 0 || terms > unrolledTerms {
+		return nil
+	}
+	total := b.term(x, axes[0], 0)
+	for i := 1; i < terms; i++ {
+		total = b.op(attrs.Combine, total, b.term(x, axes[0], i))
+	}
+	return total
+}
+
+// term slices a product by its factors, so that it can still fuse with the sum.
+func (b builder) term(x *graph.Node, axis, at int) *graph.Node {
+	if x.Op != graph.Mul {
+		return b.slice(x, axis, at)
+	}
+	factors := slices.Clone(x.Args)
+	for i, f := range factors {
+		if own := axis - len(x.Shape) + len(f.Shape); own >= 0 && !f.Shape[own].Is(1) {
+			factors[i] = b.slice(f, own, at)
+		}
+	}
+	return b.op(graph.Mul, factors...)
+}

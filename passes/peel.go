@@ -1,0 +1,68 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+const (
+	maxPieces     = 9   // of one stage: a volume and its six faces, and some to spare
+	worthyOfPeels = 512 // elements; on fewer, masks cost less than more stages
+)
+
+// peel cuts a stage at the edges of its pads and concats, so that no piece has
+// their conditions. The largest piece comes first, and so chooses the layout.
+func peel(s *kernel.Stage) []*kernel.Stage {
+	pieces := []*kernel.Stage{s}
+	for i := 0; i < len(pieces) && len(pieces) < maxPieces && kernel.Trips(s.Vars()...) >= worthyOfPeels; {
+		if v, at, ok := findEdge(pieces[i]); ok {
+			pieces = slices.Replace(pieces, i, i+1, cut(pieces[i], v, at)...)
+		} else {
+			i++
+		}
+	}
+	slices.SortStableFunc(pieces, func(a, b *kernel.Stage) int {
+		return int(kernel.Trips(b.Vars()...) - kernel.Trips(a.Vars()...))
+	})
+	return pieces
+}
+
+// findEdge finds a condition that changes at one place of one parallel loop.
+func findEdge(s *kernel.Stage) (v, at shape.Dim, ok bool) {
+	for _, e := range s.Value.Walk() {
+		if !e.Is(graph.Select) || e.Args[0].Kind != kernel.Holds {
+			continue
+		}
+		margin := e.Args[0].Dim
+		for _, v := range s.Loops {
+			stride, linear := margin.Stride(v)
+			step, constant := stride.Int()
+			if margin.Vars() != v.Vars() || !linear || !constant {
+				continue
+			}
+			rest := margin.Replace(v, shape.Const(0))
+			if step > 0 {
+				rest = kernel.Negate(rest)
+			}
+			at = rest.Div(shape.Const(max(step, -step))).Plus(1)
+			if at.NonNegative() && v.Extent().Sub(at).NonNegative() && !at.Is(0) && at != v.Extent() {
+				return v, at, true
+			}
+		}
+	}
+	return v, at, false
+}
+
+func cut(s *kernel.Stage, v, at shape.Dim) []*kernel.Stage {
+	piece := func(start, size shape.Dim) *kernel.Stage {
+		if size.Is(1) {
+			return s.Replace(v, start)
+		}
+		w := shape.Var(kernel.ID(v), size)
+		return s.Replace(v, w.Add(start), w)
+	}
+	return []*kernel.Stage{piece(shape.Const(0), at), piece(at, v.Extent().Sub(at))}
+}

@@ -1,0 +1,162 @@
+package passes
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+)
+
+// A rule returns a cheaper node for b.old, or nil. None may turn a NaN, an
+// infinity or a signed zero into something else, which rules out x*0 and x+0.
+type rule func(b builder, args []*graph.Node) *graph.Node
+
+var rules = map[graph.Op][]rule{
+	graph.Detach:  {operand},
+	graph.Cast:    {sameType},
+	graph.Bitcast: {sameType},
+	graph.Reshape: {sameType, reshapeOfReshape},
+	graph.Expand:  {sameType},
+	graph.Permute: {permuteOfPermute},
+	graph.Slice:   {wholeSlice},
+	graph.Pad:     {sameType},
+	graph.Concat:  {withoutEmptyParts},
+	graph.Neg:     {involution},
+	graph.Not:     {involution},
+	graph.Add:     {withIdentity},
+	graph.Mul:     {withIdentity},
+	graph.Div:     {byPowerOfTwo, byReciprocal},
+	graph.Pow:     {square},
+	graph.Select:  {knownCondition},
+}
+
+func simplify(g *graph.Graph) *graph.Graph {
+	return rewrite(g, func(b builder, args []*graph.Node) *graph.Node {
+		for _, apply := range rules[b.old.Op] {
+			if n := apply(b, args); n != nil {
+				return n
+			}
+		}
+		return nil
+	})
+}
+
+func operand(_ builder, args []*graph.Node) *graph.Node { return args[0] }
+
+func sameType(b builder, args []*graph.Node) *graph.Node {
+	if args[0].DType == b.old.DType && sameShape(args[0], b.old) {
+		return args[0]
+	}
+	return nil
+}
+
+func reshapeOfReshape(b builder, args []*graph.Node) *graph.Node {
+	if args[0].Op != graph.Reshape {
+		return nil
+	}
+	if n := sameType(b, args[0].Args); n != nil {
+		return n
+	}
+	return b.Copy(b.old, args[0].Args)
+}
+
+func permuteOfPermute(b builder, args []*graph.Node) *graph.Node {
+	x, axes := args[0], slices.Clone(b.old.Attrs.Axes)
+	if x.Op == graph.Permute {
+		for i, axis := range axes {
+			axes[i] = x.Attrs.Axes[axis]
+		}
+		x = x.Args[0]
+	}
+	if slices.IsSorted(axes) {
+		return x
+	}
+	return b.node(graph.Permute, graph.Attrs{Axes: axes}, x)
+}
+
+func wholeSlice(b builder, args []*graph.Node) *graph.Node {
+	if b.old.Attrs.Step != 1 {
+		return nil
+	}
+	return sameType(b, args)
+}
+
+func withoutEmptyParts(b builder, args []*graph.Node) *graph.Node {
+	parts := slices.DeleteFunc(slices.Clone(args), func(n *graph.Node) bool { return n.Shape[b.old.Attrs.Axis].Is(0) })
+	switch len(parts) {
+	case 0:
+		return nil
+	case 1:
+		return parts[0]
+	}
+	return b.Copy(b.old, parts)
+}
+
+func involution(b builder, args []*graph.Node) *graph.Node {
+	if args[0].Op == b.old.Op {
+		return args[0].Args[0]
+	}
+	return nil
+}
+
+func withIdentity(b builder, args []*graph.Node) *graph.Node {
+	identity := b.old.Op.Identity(b.old.DType)
+	if b.old.Op == graph.Add && b.old.DType.IsFloat() {
+		identity = b.old.DType.Float(math.Copysign(0, -1))
+	}
+	for i, arg := range args {
+		if value, ok := uniform(arg); ok && value == identity {
+			return b.spread(args[1-i])
+		}
+	}
+	return nil
+}
+
+func byPowerOfTwo(b builder, args []*graph.Node) *graph.Node {
+	divisor, ok := uniform(args[1])
+	if fraction, _ := math.Frexp(divisor.Float64()); !ok || !b.old.DType.IsFloat() || math.Abs(fraction) != 0.5 {
+		return nil
+	}
+	reciprocal := b.old.DType.Float(1 / divisor.Float64())
+	if reciprocal.Float64()*divisor.Float64() != 1 {
+		return nil
+	}
+	return b.spread(b.op(graph.Mul, args[0], b.literal(reciprocal)))
+}
+
+// byReciprocal divides once for a whole row when the divisor is a sum of
+// exp(x - max(x)). That is at least 1 and at most the row's length, or NaN, so
+// its reciprocal cannot overflow. Other divisions stay exact.
+func byReciprocal(b builder, args []*graph.Node) *graph.Node {
+	total := args[1]
+	if total.DType.Size() < 4 || !isReduce(total, graph.Add) || total.Args[0].Op != graph.Exp {
+		return nil
+	}
+	shifted := total.Args[0].Args[0]
+	if shifted.Op != graph.Sub {
+		return nil
+	}
+	peak := shifted.Args[1]
+	if !isReduce(peak, graph.Max) || peak.Args[0] != shifted.Args[0] || !slices.Equal(peak.Attrs.Axes, total.Attrs.Axes) {
+		return nil
+	}
+	return b.op(graph.Mul, args[0], b.op(graph.Div, b.literal(total.DType.Int(1)), total))
+}
+
+func isReduce(n *graph.Node, combine graph.Op) bool {
+	return n.Op == graph.Reduce && n.Attrs.Combine == combine
+}
+
+func square(b builder, args []*graph.Node) *graph.Node {
+	if exponent, ok := uniform(args[1]); ok && exponent.Float64() == 2 {
+		return b.spread(b.op(graph.Mul, args[0], args[0]))
+	}
+	return nil
+}
+
+func knownCondition(b builder, args []*graph.Node) *graph.Node {
+	if condition, ok := uniform(args[0]); ok {
+		return b.spread(args[2-condition.Bits])
+	}
+	return nil
+}

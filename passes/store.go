@@ -1,0 +1,177 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// isStored reports whether n is in memory before any kernel runs.
+func isStored(n *graph.Node) bool {
+	return n.Op == graph.Input || n.Op == graph.Const || n.Op == graph.Read
+}
+
+func isRowMajorSource(n *graph.Node) bool {
+	_, fixed := n.Shape.Ints()
+	return isStored(n) && (n.Op != graph.Read || fixed)
+}
+
+func rowMajor(place kernel.Place, name string, n *graph.Node) *kernel.Buffer {
+	return &kernel.Buffer{Place: place, Name: name, DType: n.DType, Shape: n.Shape, Order: axesOf(n)}
+}
+
+// placeRoots gives buffers to the sources, and to the nodes whose values leave the program.
+func (f *fuser) placeRoots(g *graph.Graph) {
+	for _, n := range g.All() {
+		switch state := f.of(n); n.Op {
+		case graph.Input:
+			state.buffer = rowMajor(kernel.Input, n.Attrs.Name, n)
+			f.Inputs = append(f.Inputs, state.buffer)
+		case graph.Const:
+			state.buffer = rowMajor(kernel.Constant, "", n)
+			state.buffer.Array = n.Attrs.Array
+		case graph.Read:
+			state.buffer = f.stateBuffer(n.Attrs.State)
+		}
+	}
+	for _, u := range g.Updates() {
+		into := f.stateBuffer(u.State)
+		f.Updates = append(f.Updates, kernel.Update{State: into, Shape: u.Node.Shape})
+		if appendsTo(u.Node) == u.State {
+			f.of(u.Node).buffer = into
+		} else {
+			f.copyTo(commit, into, u.Node)
+		}
+	}
+	for _, o := range g.Outputs() {
+		into := rowMajor(kernel.Output, o.Name, o.Node)
+		f.Outputs = append(f.Outputs, into)
+		if state := f.of(o.Node); state.buffer == nil && !state.prepared {
+			state.buffer = into
+		} else {
+			f.copyTo(running, into, o.Node)
+		}
+	}
+	for _, c := range g.Checks {
+		into := rowMajor(kernel.Temporary, "", c.Index)
+		f.Checks = append(f.Checks, kernel.Check{Index: into, Size: c.Size, Count: c.Count, Site: c.Site})
+		f.copyTo(running, into, c.Index)
+	}
+}
+
+// appendsTo returns the state that n extends along its growing axis, if any. The
+// new part can be written in place early, because it lies past the committed length.
+func appendsTo(n *graph.Node) *graph.State {
+	if n.Op != graph.Concat || n.Args[0].Op != graph.Read {
+		return nil
+	}
+	if _, fixed := n.Args[0].Shape[n.Attrs.Axis].Int(); fixed {
+		return nil
+	}
+	return n.Args[0].Attrs.State
+}
+
+func (f *fuser) stateBuffer(s *graph.State) *kernel.Buffer {
+	if f.states[s] == nil {
+		b := &kernel.Buffer{Place: kernel.State, Name: s.Name(), DType: s.DType(), Shape: shape.Of(s.Capacity()...), State: s}
+		b.Order = b.Axes()
+		f.states[s], f.States = b, append(f.States, b)
+	}
+	return f.states[s]
+}
+
+func (f *fuser) copyTo(p phase, into *kernel.Buffer, n *graph.Node) {
+	d := f.begin(p, into, n.Shape)
+	f.forward(n, d, d.index)
+}
+
+// store makes sure that n has a buffer. Fusion must not have visited n yet, unless it has one.
+func (f *fuser) store(n *graph.Node) *kernel.Buffer {
+	state := f.of(n)
+	if state.buffer == nil {
+		state.buffer = &kernel.Buffer{DType: n.DType, Shape: n.Shape}
+	}
+	return state.buffer
+}
+
+// storeRowMajor returns a buffer that holds n with no gaps.
+func (f *fuser) storeRowMajor(n *graph.Node) *kernel.Buffer {
+	b := f.store(n)
+	if b.Place == kernel.State && !slices.Equal(b.Shape, n.Shape) {
+		b = rowMajor(kernel.Temporary, "", n)
+		f.copyTo(running, b, n)
+	}
+	b.Order = axesOf(n)
+	return b
+}
+
+// fill adds the stages that store n. Like all stages, they are added last first.
+func (f *fuser) fill(n *graph.Node, into *kernel.Buffer) {
+	p, a := running, &n.Attrs
+	if f.of(n).prepared {
+		p = setup
+	}
+	begin := func(over *graph.Node) demand {
+		d := f.begin(p, into, over.Shape)
+		d.stage.blame(n)
+		return d
+	}
+	place := func(x *graph.Node, start shape.Dim, step int) {
+		d := begin(x)
+		d.stage.Store.Index[a.Axis] = start.Add(d.index[a.Axis].Times(step))
+		f.forward(x, d, d.index)
+	}
+	switch {
+	case n.Op == graph.Concat:
+		start := n.Shape[a.Axis]
+		for i, x := range slices.Backward(n.Args) {
+			if start = start.Sub(x.Shape[a.Axis]); i > 0 || into.Place != kernel.State {
+				place(x, start, 1)
+			}
+		}
+	case n.Op == graph.Pad && a.Step > 1:
+		place(n.Args[0], a.Before, a.Step)
+		f.forward(n.Args[1], begin(n), nil)
+	case n.Op == graph.Scatter:
+		f.scatter(n, begin(n.Args[2]))
+		place(n.Args[0], shape.Const(0), 1)
+	case n.Op == graph.Scan:
+		d := begin(n)
+		d.stage.serialize(d.index[a.Axis])
+		*d.hole = kernel.Expr{Kind: kernel.Scan, Op: a.Combine, DType: n.DType, Args: []*kernel.Expr{f.ask(n.Args[0], d, d.index)}}
+	case n.Op == graph.Sort || n.Op == graph.ArgSort:
+		d := begin(n)
+		d.stage.Sort, into.Order = n, axesOf(n)
+		d.load(kernel.Access{Buffer: f.storeRowMajor(n.Args[0]), Index: d.index})
+	default:
+		d := begin(n)
+		if n.Op == graph.Contiguous {
+			into.Order = axesOf(n)
+		}
+		if mask := f.of(n).masked; mask != nil {
+			d.stage.needed = f.ask(mask, d, d.index.Broadcast(mask.Shape))
+		}
+		f.compute(n, d)
+	}
+}
+
+// scatter loops over the updates. Only those along the axis can collide, so only that loop keeps its order.
+func (f *fuser) scatter(n *graph.Node, d demand) {
+	s, axis := d.stage, n.Attrs.Axis
+	s.serialize(d.index[axis])
+	s.Store.Index[axis] = f.pick(n, d)
+	s.Needed = []shape.Dim{n.Shape[axis].Plus(-1)} // an empty axis has no safe index, and the run fails its check
+	if n.Attrs.Combine == 0 {
+		f.forward(n.Args[2], d, d.index)
+	} else {
+		*d.hole = *kernel.Call(n.Attrs.Combine, s.Store.Expr(), f.ask(n.Args[2], d, d.index))
+	}
+}
+
+func (s *sketch) serialize(v shape.Dim) {
+	if s.reduces = true; !v.Is(0) { // a serial stage takes no Reduce
+		s.Loops, s.Serial = slices.DeleteFunc(s.Loops, func(w shape.Dim) bool { return w == v }), []shape.Dim{v}
+	}
+}

@@ -1,0 +1,71 @@
+package passes
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// unflatten splits each loop that a reshape takes apart with / and %, so that
+// every address is linear in the loops again.
+func unflatten(s *kernel.Stage) []*kernel.Stage {
+	for {
+		v, inner, found := findDigit(s)
+		id, free := s.FreeID()
+		if !found || !free {
+			return []*kernel.Stage{s}
+		}
+		high, low := shape.Var(kernel.ID(v), v.Extent().Div(inner)), shape.Var(id, inner)
+		s = s.Replace(v, high.Mul(inner).Add(low), high, low)
+	}
+}
+
+func findDigit(s *kernel.Stage) (v, inner shape.Dim, found bool) {
+	indices := s.Margins()
+	for _, load := range s.Loads() {
+		indices = append(indices, load.Index...)
+	}
+	for _, index := range indices {
+		for a := range index.Atoms() {
+			if splits(s, a) {
+				return a.A, a.B, true
+			}
+		}
+	}
+	return v, inner, false
+}
+
+func isDivision(a shape.Atom) bool {
+	return (a.Kind == shape.Quotient || a.Kind == shape.Remainder) && a.Vars() != 0
+}
+
+// splits reports whether a divides one of the stage's loops evenly.
+func splits(s *kernel.Stage, a shape.Atom) bool {
+	return isDivision(a) && (slices.Contains(s.Loops, a.A) || slices.Contains(s.Over, a.A)) &&
+		a.A.Extent().Div(a.B).Mul(a.B) == a.A.Extent()
+}
+
+func divides(index shape.Index) bool {
+	for _, i := range index {
+		for a := range i.Atoms() {
+			if isDivision(a) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// canUnflatten reports whether unflatten will rid an index of its divisions.
+func (s *sketch) canUnflatten(index shape.Index) bool {
+	for _, i := range index {
+		for a := range i.Atoms() {
+			inner, nested := a.A.Atom()
+			if isDivision(a) && !splits(&s.Stage, a) && (!nested || !isDivision(inner)) {
+				return false
+			}
+		}
+	}
+	return true
+}
