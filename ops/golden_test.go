@@ -150,7 +150,7 @@ func goldenCases() golden.Cases {
 			g, d := x.Graph(), x.DType()
 			return Ts{ops.Arange(g, d, x.Size()), ops.Arange(g, d, 3, 40), ops.Arange(g, d, x.Size(), 1, -4), ops.Arange(g, d, 5, 2)}
 		}),
-		"Arange/floats": unary(func(x T) T { return ops.Arange(x.Graph(), x.DType(), -1, 2, 0.3) }),
+		"Arange/floats": unary(func(x T) T { return ops.Arange(x.Graph(), x.DType(), -1, 2, 0.375) }),
 		"Linspace": several(func(x T) Ts {
 			return Ts{ops.Linspace(x.Graph(), x.DType(), -1, 0.7, x.Size()), ops.Linspace(x.Graph(), x.DType(), 2, 3, 1)}
 		}),

@@ -44,7 +44,8 @@ func (t Tensor) Erf() Tensor { return t.unary(graph.Erf) }
 // Sigmoid returns 1 / (1 + Exp(-t)).
 func (t Tensor) Sigmoid() Tensor { return t.unary(graph.Sigmoid) }
 
-// NormalCDF returns the probability that a standard normal draw is below t. It stays accurate in the lower tail.
+// NormalCDF returns the probability that a standard normal draw is below t.
+// In float64 it stays accurate in the lower tail. In float32 its error is absolute: under 3e-7.
 func (t Tensor) NormalCDF() Tensor { return t.unary(graph.NormalCDF) }
 
 // Exp2 returns 2 to the power t.

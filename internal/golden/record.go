@@ -20,7 +20,7 @@ type record struct {
 	Name, DType         string
 	Inputs, Outputs     []int // places among the file's arrays
 	Symbols, Parameters []string
-	ULPs                float64
+	ULPs, Absolute      float64
 	Scaled, Signed      bool
 
 	inputs, outputs []graph.Array
@@ -105,7 +105,7 @@ func (r record) matches(gotScalar, wantScalar graph.Scalar, scale float64) bool 
 	}
 	exponent := math.Ilogb(max(math.Abs(want), scale))
 	if exponent < format.leastExponent && dtype != graph.Float16 { // accuracy is promised only for normal results
-		return math.Abs(got) <= math.Ldexp(1, format.leastExponent)
+		return math.Abs(got) <= r.Absolute+math.Ldexp(1, format.leastExponent)
 	}
-	return math.Abs(got-want) <= math.Ldexp(ulps, max(exponent, format.leastExponent)-format.mantissa)
+	return math.Abs(got-want) <= r.Absolute+math.Ldexp(ulps, max(exponent, format.leastExponent)-format.mantissa)
 }

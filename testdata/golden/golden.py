@@ -23,6 +23,8 @@ UNSIGNED = ["uint8", "uint16", "uint32", "uint64"]
 INTEGERS = SIGNED + UNSIGNED
 NUMBERS = FLOATS + INTEGERS
 ALL = [*NUMBERS, "bool"]
+IN_FLOAT32 = ["float32", "float16", "bfloat16"]
+CDF_BOUND = 3e-7  # of the float32 normal CDF, as docs/numerics.md states
 
 
 def dtype_of(name):
@@ -53,14 +55,16 @@ class Recorder:
     def __init__(self, path):
         self.path, self.arrays, self.cases = Path(__file__).with_name(path), {}, []
 
-    def case(self, name, function, *operands, dtypes=FLOATS, ulps=0, scaled=False, signed=False, symbols=(), result=None):
+    def case(self, name, function, *operands, dtypes=FLOATS, ulps=0, scaled=False, absolute=0, signed=False, symbols=(), result=None):
         """Records function(*operands) for each dtype.
 
         An operand is an array, which is used as it is, or a function from the dtype to values. Floats
         reach the function as float64, and float results are rounded to the dtype, or to `result`.
         A float result may be off by `ulps` units in the last place: its own, or with `scaled` those of
-        the largest result. With `signed`, 0 and -0 differ. `symbols` has a string for each of the first
-        operands, with a letter for each axis that the first dtype also tries as a symbolic size, and a dot for the others.
+        the largest result. It may be off by `absolute` more. With `signed`, 0 and -0 differ.
+
+        `symbols` has a string for each of the first operands, with a letter for each axis that
+        the first dtype also tries as a symbolic size, and a dot for the others.
         """
         for dtype in map(dtype_of, dtypes):
             with np.errstate(all="ignore"):
@@ -69,7 +73,7 @@ class Recorder:
                 outputs = map(np.asarray, outputs if isinstance(outputs, tuple) else [outputs])
                 rounded = dtype_of(result) if result else dtype if is_float(dtype) else np.float64
                 outputs = [y.astype(rounded) if y.dtype == np.float64 else y for y in outputs]
-            self.cases.append({"name": name, "dtype": dtype.name, "ulps": ulps, "scaled": scaled, "signed": signed,
+            self.cases.append({"name": name, "dtype": dtype.name, "ulps": ulps, "scaled": scaled, "absolute": absolute, "signed": signed,
                                "symbols": symbols if dtype.name == dtypes[0] else (),
                                "inputs": [*map(self.place, inputs)], "outputs": [*map(self.place, outputs)]})
 

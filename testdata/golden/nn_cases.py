@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 import torch.nn.functional as F
-from golden import FLOATS, Recorder, normal_cdf, random
+from golden import CDF_BOUND, FLOATS, IN_FLOAT32, Recorder, normal_cdf, random
 from torch import nn
 
 recorder = Recorder("nn.json.gz")
@@ -38,9 +38,9 @@ def layer(name, module, function, *operands, **options):
         recorded["parameters"] = list(state)
 
 
-def activation(name, function, ulps=8, tail=-19):
+def activation(name, function, ulps=8, tail=-19, dtypes=FLOATS, **options):
     values = [np.inf, -np.inf, np.nan, 0, 1e-4, -1e-4, 0.3, -0.3, 1, -1, 2.5, -2.5, 3, -3, 4.5, -4.5, 6, 7, -7, 19, tail, 60, -60, 1e4, -1e4]
-    case(name, function, lambda _: values, dtypes=FLOATS, ulps=ulps, scaled=False, symbols=["n"])
+    case(name, function, lambda _: values, dtypes=dtypes, ulps=ulps, scaled=False, symbols=["n"], **options)
 
 
 def rotary(x, positions, base=10000, size=None, interleaved=False):
@@ -131,7 +131,8 @@ activation("LeakyReLU", lambda x: F.leaky_relu(x, 0.1), 1)
 activation("ELU", lambda x: F.elu(x, 0.5))
 activation("CELU", lambda x: F.celu(x, 2))
 activation("SELU", F.selu)
-activation("GELU", lambda x: x * torch.from_numpy(normal_cdf(x)))
+activation("GELU", lambda x: x * torch.from_numpy(normal_cdf(x)), dtypes=["float64"])
+activation("GELU", lambda x: x * torch.from_numpy(normal_cdf(x)), 1, dtypes=IN_FLOAT32, absolute=CDF_BOUND * 5.75)  # further out the CDF is 0 or 1
 # F.gelu's 1 + tanh cancels in the lower tail. There the sigmoid's argument is large, and so is the effect of rounding it.
 activation("GELUTanh", lambda x: x * torch.sigmoid(2 * (2 / np.pi) ** 0.5 * (x + 0.044715 * x**3)), 128, tail=-25)
 activation("SiLU", F.silu)

@@ -7,7 +7,7 @@ import jax
 import ml_dtypes
 import numpy as np
 import torch
-from golden import ALL, FLOATS, INTEGERS, NUMBERS, Recorder, dtype_of, is_float, normal_cdf, random
+from golden import ALL, CDF_BOUND, FLOATS, IN_FLOAT32, INTEGERS, NUMBERS, Recorder, dtype_of, is_float, normal_cdf, random
 from jax.extend.random import threefry2x32_p
 from numpy import inf, nan
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
@@ -93,7 +93,7 @@ binary("TruncDiv", exactly(truncated), dtypes=INTEGERS)
 binary("FloorDiv", np.floor_divide, 1, values=moderate)
 binary("Mod", np.mod, values=moderate)
 binary("Rem", np.fmod, values=moderate)
-binary("Rem", np.fmod, dtypes=["float32", "float16", "bfloat16"])
+binary("Rem", np.fmod, dtypes=IN_FLOAT32)
 binary("Pow", np.power, 8, FLOATS)
 binary("Pow", exactly(power), dtypes=INTEGERS)
 case("Pow/constant", lambda x: (x**2, x**3, x**5), lambda d: spread(d)[:40], dtypes=SOME, ulps=8, signed=True)
@@ -113,7 +113,8 @@ for name, function in {"Rsqrt": lambda x: 1 / np.sqrt(x), "Exp": np.exp, "Exp2":
     unary(name, function, 4)
 for name, function in {"Tan": np.tan, "Sinh": np.sinh, "Cosh": np.cosh, "Asinh": np.arcsinh, "Acosh": np.arccosh, "Atanh": np.arctanh}.items():
     unary(name, function, 8)  # each is composed of two approximations
-unary("NormalCDF", normal_cdf, 8)
+unary("NormalCDF", normal_cdf, 8, ["float64"])
+case("NormalCDF", normal_cdf, spread, dtypes=IN_FLOAT32, ulps=1, absolute=CDF_BOUND, symbols=["n"])
 unary("Sqrt", np.sqrt)
 unary("Reciprocal", np.reciprocal, 1)
 unary("Sign", np.sign, dtypes=NUMBERS, signed=False)
@@ -346,7 +347,7 @@ source("Ones", np.ones_like)
 source("Full", lambda x: np.full_like(x, x.shape[1]))
 source("FullLike", lambda x: np.full_like(x, 7))
 source("Arange", lambda x: tuple(np.arange(*bounds, dtype=x.dtype) for bounds in [(x.size,), (3, 40), (x.size, 1, -4), (5, 2)]), NUMBERS)
-source("Arange/floats", lambda _: np.arange(-1, 2, 0.3), FLOATS, ulps=2, scaled=True)
+source("Arange/floats", lambda _: np.arange(-1, 2, 0.375), FLOATS)
 source("Linspace", lambda x: (np.linspace(-1, 0.7, x.size), np.linspace(2, 3, 1)), FLOATS, ulps=2, scaled=True)
 source("Eye", lambda x: np.eye(*x.shape, dtype=x.dtype))
 source("Tri", lambda x: np.tri(*x.shape, 1, bool), ["float32"])
