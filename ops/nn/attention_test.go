@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/ops/nn"
@@ -44,6 +45,19 @@ func TestPositionsFollowAppends(t *testing.T) {
 	run := compile(t, cache.Positions(g, 2))
 	assert.Equal(t, []float64{3, 4}, run())
 	assert.Equal(t, []float64{6, 7}, run())
+}
+
+func TestAFullCacheFailsTheRun(t *testing.T) {
+	g, cache := graph.New(), nn.NewCache("past", graph.Float32, 1, 1, 4, 2)
+	three := ops.Zeros(g, graph.Float32, 1, 1, 3, 2)
+	cache.Append(three, three)
+	program, err := weft.Compile(g)
+	require.NoError(t, err)
+	_, err = program.Run(t.Context(), nil)
+	require.NoError(t, err)
+	_, err = program.Run(t.Context(), nil)
+	assert.ErrorContains(t, err, "past")
+	assert.Equal(t, 3, cache.Len())
 }
 
 func TestAttentionDropsWeightsAfterNormalising(t *testing.T) {
