@@ -23,6 +23,7 @@ type chooser struct {
 	units      map[shape.Dim]int
 	openLayout bool
 	mayPack    bool
+	afterSetup bool // so that packing a constant is free
 
 	refs    []reference // the store comes first
 	margins []shape.Dim

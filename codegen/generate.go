@@ -16,7 +16,8 @@ type generator struct {
 	machine ir.Machine
 	program *Program
 	into    *[]*Kernel // the list being written
-	packs   map[packKey]*kernel.Buffer
+	packs   map[packKey]kernel.Access
+	packing bool // the stage being scheduled is itself a pack
 	funcs   funcSet
 	named   [kernel.Scratch + 1]int
 }
@@ -24,7 +25,7 @@ type generator struct {
 // Generate schedules and writes every kernel of a plan, which it takes over.
 func Generate(plan *kernel.Plan, m ir.Machine) *Program {
 	p := &Program{Plan: plan}
-	g := &generator{machine: m, program: p, packs: map[packKey]*kernel.Buffer{}, funcs: funcSet{}}
+	g := &generator{machine: m, program: p, packs: map[packKey]kernel.Access{}, funcs: funcSet{}}
 	for _, phase := range []struct {
 		from *[]*kernel.Kernel
 		into *[]*Kernel

@@ -45,7 +45,7 @@ func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
 	}
 	stride, _ := t.step(r.offset, across)
 	gaps := stride.Is(1) && c.jumps(t, r) > 0
-	if r.Buffer.IsFixed() && static && r.offset.Vars() != 0 && len(shape.Symbols(r.offset)) == 0 {
+	if c.afterSetup && r.Buffer.IsFixed() && static && r.offset.Vars() != 0 && len(shape.Symbols(r.offset)) == 0 {
 		return 0, gaps || !stride.Is(1)
 	}
 	vectors := elements / float64(t.lanes)
@@ -61,6 +61,8 @@ func (c *chooser) isPick(load *kernel.Expr) bool {
 
 // pack redirects the loads that the chooser costed as packed, and adds the stages that fill the copies.
 func (g *generator) pack(sched *schedule, n *nest, c *chooser, units map[shape.Dim]int) {
+	defer func(outer bool) { g.packing = outer }(g.packing)
+	g.packing = true
 	for i := range c.refs {
 		r := &c.refs[i]
 		cycles, packs := c.packCycles(&n.tile, r)
@@ -76,15 +78,18 @@ func (g *generator) pack(sched *schedule, n *nest, c *chooser, units map[shape.D
 		}
 		own := &kernel.Kernel{Shared: copier.Loops, Stages: []*kernel.Stage{copier}}
 		switch key := (packKey{r.Buffer, r.offset, copier.Store.Offset()}); {
-		case cycles == 0 && g.packs[key] != nil:
-			r.load.Buffer = g.packs[key]
+		case cycles == 0 && g.packs[key].Buffer != nil:
+			r.load.Access = g.packs[key]
 		case cycles == 0:
-			copier.Store.Buffer.Place, g.packs[key] = kernel.Prepared, copier.Store.Buffer
+			copier.Store.Buffer.Place, g.packs[key] = kernel.Prepared, copier.Store
 			g.generate(own, &g.program.Setup)
 		case local || sched.writes(r.Buffer):
 			copier.Store.Buffer.Place = kernel.Scratch
 			g.place(sched, copier, units, false)
 		default:
+			if g.into == &g.program.Setup {
+				copier.Store.Buffer.Place = kernel.Prepared
+			}
 			g.generate(own, g.into)
 		}
 	}

@@ -30,12 +30,16 @@ func (s *schedule) String() string {
 				loops = append(loops, kernel.Ranges([]shape.Dim{v}))
 			}
 		}
-		fmt.Fprintf(&text, "  for %s%v:\n", strings.Join(loops, ", "), n.tile)
+		head := "once"
+		if len(loops) > 0 {
+			head = "for " + strings.Join(loops, ", ")
+		}
+		fmt.Fprintf(&text, "  %s%v:\n", head, n.tile)
 		for _, line := range n.Statements() {
 			fmt.Fprintf(&text, "    %s\n", line)
 		}
 	}
-	return strings.ReplaceAll(text.String(), "for :", "once:")
+	return text.String()
 }
 
 // String prints the tile as " tile(i0 6, i1 4x16)": six rows of four vectors of 16 lanes.

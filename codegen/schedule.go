@@ -53,7 +53,7 @@ func (g *generator) schedule(k *kernel.Kernel) *schedule {
 func (g *generator) place(sched *schedule, s *kernel.Stage, units map[shape.Dim]int, openLayout bool) {
 	orderTerms(s)
 	c := newChooser(g.machine, s, units, openLayout)
-	c.mayPack = g.into != &g.program.Commit // a pack of state would have to follow the commit's order
+	c.mayPack, c.afterSetup = !g.packing, g.into != &g.program.Setup
 	n := &nest{Stage: s}
 	n.tile, n.cycles = c.choose()
 	vector := n.spans[across].v

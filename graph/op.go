@@ -44,7 +44,7 @@ const (
 	Tanh
 	Erf
 	Sigmoid
-	NormalCDF // (1 + erf(x/√2)) / 2, which composition gets wrong in the lower tail
+	NormalCDF // (1 + erf(x/√2)) / 2, within the absolute bound that docs/numerics.md states
 	Cast      // to DType; floats truncate and saturate to integers, NaN gives 0; integers wrap; to bool is x != 0
 	Bitcast   // to a DType of the same size; neither is bool
 
