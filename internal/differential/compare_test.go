@@ -76,7 +76,7 @@ func (c *comparison) reach(features ...string) {
 
 func (c *comparison) onTarget(target string) error {
 	options := []weft.Option{weft.Target(target), weft.Verify(), probe.Poison(), probe.Guard(c.t),
-		probe.Inspect(func(p *codegen.Program) { c.noteSchedules(target, p) })}
+		probe.Inspect(func(p *codegen.Program) { c.inspect(target, p) })}
 	if c.Seed%4 == 0 {
 		options = append(options, probe.Threaded())
 	}
@@ -96,7 +96,12 @@ func (c *comparison) onTarget(target string) error {
 	return nil
 }
 
-func (c *comparison) noteSchedules(target string, p *codegen.Program) {
+func (c *comparison) inspect(target string, p *codegen.Program) {
+	for i, k := range p.Setup {
+		if c.Setup && k.Loops != nil {
+			fmt.Printf("setup %d\n%s\n", i, k.Loops())
+		}
+	}
 	for _, k := range slices.Concat(p.Setup, p.Kernels, p.Commit) {
 		for name, has := range map[string]bool{
 			"tiled": k.Traits&codegen.Tiled != 0, "staged": k.Traits&codegen.Staged != 0, "split": k.Traits&codegen.Split != 0,

@@ -204,6 +204,7 @@ func explain(t *testing.T, seed uint64, r result) {
 		}
 	}
 	question.Targets, question.Verbose = []string{r.target}, true
+	question.Setup = strings.Contains(r.log, "weft.Compile(") // it crashed before there was a program to print
 	if again := w.ask(question); again.Failure != "" {
 		r = again
 	}
@@ -225,7 +226,7 @@ func describeInputs(c randgraph.Case) string {
 // withoutStacks keeps only the start of a crash's dump.
 func withoutStacks(log string) string {
 	if at := strings.Index(log, cause(log)); at >= 0 {
-		return log[:min(len(log), at+2500)]
+		return log[:min(len(log), at+1500)]
 	}
 	return log
 }

@@ -21,6 +21,7 @@ type request struct {
 	Trim    *randgraph.Trim
 	Targets []string
 	Verbose bool // print each program before it runs
+	Setup   bool // and, before that, the kernels that compiling it runs
 }
 
 func (r request) build() (randgraph.Case, error) {

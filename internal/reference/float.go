@@ -10,9 +10,11 @@ import (
 const (
 	reciprocalULPs     = 2
 	transcendentalULPs = 4
-	compoundULPs       = 8 // of Pow and NormalCDF
 	libraryULPs        = 2 // package math's own, which matter only in float64
 )
+
+// normalCDFError is absolute. It is the stated bound in float32, which keeps no relative one.
+const normalCDFError = 3e-7
 
 // The functions that rise or fall throughout their domain.
 var (
@@ -94,8 +96,11 @@ func (s *step) unary(f format) func(number) number {
 		switch {
 		case s.Op == graph.Rsqrt && s.signless(a):
 			return number{x: function(a.x)}.lost()
-		case s.Op == graph.NormalCDF:
-			ulps = compoundULPs + f.own(libraryULPs+2*min(a.x*a.x, 40*40))
+		case s.Op == graph.NormalCDF && s.DType == graph.Float64:
+			ulps += 2 * min(a.x*a.x, 40*40) // from rounding x/√2 here
+		case s.Op == graph.NormalCDF && finite(a.x):
+			y := monotone(function, a)
+			return f.round(number{y.x, y.bound + normalCDFError})
 		case s.Op == graph.Exp && s.Args[0].Op == graph.Sub && finite(a.x): // a softmax may be rescaled in steps
 			a.bound += f.ulp(a.x)
 			ulps *= 2
@@ -209,7 +214,7 @@ func (s *step) pow(f format, a, b number) number {
 	if !finite(own) || p.x == 0 {
 		own = 0
 	}
-	return f.approximate(p, compoundULPs+f.own(min(own, 0x1p24)))
+	return f.approximate(p, transcendentalULPs+f.own(min(own, 0x1p24)))
 }
 
 func extreme(op graph.Op, a, b number) number {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/guard"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -152,9 +153,20 @@ func TestOffsetsHave64Bits(t *testing.T) {
 	if math.MaxInt == math.MaxInt32 {
 		t.Skip("an int has 32 bits")
 	}
-	check(t, "the end of 2⁴⁰ elements", func(tr *trial) {
-		huge := tr.given(counting(7, 7)).Expand(1<<20, 1<<20, 7).Flatten()
-		tr.expect(huge.Slice(0, -37, nil), tabulate([]int{37}, func(i []int) float64 { return float64((i[0]+5)%7 + 1) }))
+	const rows = 5
+	width := 1<<30 + 3
+	memory := guard.Bytes(t, rows*width) // of which few pages are ever touched
+	ends := counting(251, rows, 37)
+	for i, value := range ends.values {
+		memory[(i/37+1)*width-37+i%37] = byte(value)
+	}
+	onEveryTarget(t, func(t *testing.T, target string) {
+		tr := newTrial(t)
+		x := tr.givenArray(graph.ArrayOf(memory, rows, width))
+		tr.expect(x.Slice(1, -37, nil), ends)
+		tr.expect(x.Slice(1, -37, nil).Transpose(), ends.permuted(1, 0))
+		tr.expect(x.Flatten().Take(0, tr.givenAs(graph.Int64, vector(float64(rows*width-1), -2))), vector(185, 184))
+		tr.run(target)
 	})
 }
 
