@@ -92,7 +92,14 @@ func (c *Call) run(ctx context.Context, times []time.Duration) error {
 	if err := c.enter(); err != nil {
 		return err
 	}
+	e := execution{frame: c.frame, times: times}
 	defer c.leave()
+	defer e.finish()
+	return c.execute(ctx, &e)
+}
+
+// execute is apart from run because Go makes defers cheap only in a function with few returns.
+func (c *Call) execute(ctx context.Context, e *execution) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -107,8 +114,7 @@ func (c *Call) run(ctx context.Context, times []time.Duration) error {
 	if c.staged {
 		c.stageInputs()
 	}
-	p, e := c.program, execution{frame: c.frame, times: times}
-	defer e.finish()
+	p := c.program
 	if err := e.run(ctx, 0, p.commit); err != nil {
 		return err
 	}
@@ -121,7 +127,7 @@ func (c *Call) run(ctx context.Context, times []time.Duration) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		c.commit(&e)
+		c.commit(e)
 	}
 	if c.staged {
 		c.unstageOutputs()

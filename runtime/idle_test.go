@@ -27,8 +27,10 @@ func TestIdleArenasAreFreed(t *testing.T) {
 			require.Same(t, busy, p.borrow())
 			p.giveBack(busy)
 		}
+		p.idle.mu.Lock()
 		assert.Nil(t, spare.block)
 		assert.NotNil(t, busy.block)
+		p.idle.mu.Unlock()
 		time.Sleep(2 * idleTime)
 		synctest.Wait()
 		assert.Empty(t, p.idle.calls)

@@ -84,7 +84,7 @@ type execution struct {
 	times   []time.Duration // of each launch, if it is not nil
 }
 
-// run does the launches from begin up to end, and gives up if ctx, which may be nil, is done.
+// run does the launches from begin up to end, and gives up if ctx is done.
 func (e *execution) run(ctx context.Context, begin, end int) error {
 	for i := begin; i < end; i++ {
 		l := &e.launches[i]
@@ -98,7 +98,7 @@ func (e *execution) run(ctx context.Context, begin, end int) error {
 		default:
 			e.launch(ctx, l)
 		}
-		if l.poll && ctx != nil && ctx.Err() != nil {
+		if l.poll && ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}
