@@ -164,7 +164,7 @@ def time_peer(family, dtype, size, seconds, operands):
     x = operands[key]
     out, times = work(x, None), []
     stop = time.perf_counter_ns() + seconds * 1e9
-    while (start := time.perf_counter_ns()) < stop or not times:
+    while (start := time.perf_counter_ns()) < stop or len(times) < 3:
         work(x, out)
         times.append(time.perf_counter_ns() - start)
     return "torch" if in_torch else "numpy", statistics.median(times)
