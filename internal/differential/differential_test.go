@@ -214,9 +214,10 @@ func explain(t *testing.T, seed uint64, r result) {
 func describeInputs(c randgraph.Case) string {
 	var text strings.Builder
 	for _, n := range c.Graph.All() {
-		if n.Op == graph.Input {
+		switch n.Op {
+		case graph.Input:
 			fmt.Fprintf(&text, "%s = %v\n", n.Attrs.Name, c.Runs[0].Inputs[n.Attrs.Name])
-		} else if n.Op == graph.Read {
+		case graph.Read:
 			fmt.Fprintf(&text, "%s = %v\n", n.Attrs.State.Name(), c.Runs[0].States[n.Attrs.State])
 		}
 	}

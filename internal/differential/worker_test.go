@@ -93,7 +93,7 @@ type worker struct {
 
 func (w *worker) start() (err error) {
 	w.process = exec.Command(os.Args[0], "-test.run=^TestRandomGraphs$")
-	w.process.Env = append(os.Environ(), workerVariable+"=1", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	w.process.Env = append(os.Environ(), workerVariable+"=1", "GOGC=400", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	if w.requests, err = w.process.StdinPipe(); err != nil {
 		return err
 	}

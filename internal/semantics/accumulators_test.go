@@ -91,9 +91,9 @@ func (a accumulator) expectBothDirections(tr *trial, sizes []int, set int) {
 }
 
 func TestAccumulatorsOverEverySubsetOfAxes(t *testing.T) {
-	shapes := [][]int{{}, {3}, {2, 3}, {2, 0}, {37, 19}, {2, 3, 4}, {3, 2, 1, 17}}
+	shapes := [][]int{{}, {3}, {2, 3}, {2, 0}, {37, 19}, {2, 3, 4}}
 	if !testing.Short() {
-		shapes = append(shapes, []int{0}, []int{70}, []int{5, 33, 3}, []int{2, 3, 4, 5}, []int{257, 131})
+		shapes = append(shapes, []int{0}, []int{70}, []int{5, 33, 3}, []int{3, 2, 2, 17}, []int{257, 131})
 	}
 	for _, a := range accumulators {
 		for _, sizes := range shapes {

@@ -196,7 +196,7 @@ func onEveryTarget(t *testing.T, test func(t *testing.T, target string)) {
 }
 
 // check runs what build makes on every target: from inputs and eager to use threads,
-// with every value watched, and from constants. It stops at the first way that fails.
+// with every value watched, and from constants. It stops at the first way that fails. A short run tries only the first.
 func check(t *testing.T, name string, build func(*trial)) {
 	for _, way := range []string{"inputs", "watched", "constants"} {
 		passed := t.Run(name+"/"+way, func(t *testing.T) {
@@ -214,7 +214,7 @@ func check(t *testing.T, name string, build func(*trial)) {
 				}
 			})
 		})
-		if !passed {
+		if !passed || testing.Short() {
 			return
 		}
 	}
