@@ -142,7 +142,7 @@ func (g *Graph) Dump() string {
 		record(flat)
 	}
 	for _, r := range g.Requirements {
-		record(requirement{r.Condition.String(), r.Site.String()})
+		record(requirement{fmt.Sprint(r.Condition), r.Site.String()})
 	}
 	for _, s := range g.sinks() {
 		record(root{s.label, s.node.index})

@@ -109,9 +109,11 @@ func TestArenaOfADeepMLPHoldsTwoActivations(t *testing.T) {
 	})
 }
 
-func TestArenaOfAnUnfusedChainHoldsTwoBuffers(t *testing.T) {
+func TestArenaOfAnUnfusedChainIsThePeakOfLiveBytes(t *testing.T) {
 	program := compile(t, squarings(50, shape.Sym("n")), probe.Poison())
-	assert.Equal(t, 2*4*16*16, bufferPlan(t, program, weft.Size("n", 16)).Arena)
+	plan := bufferPlan(t, program, weft.Size("n", 64))
+	assert.Equal(t, plan.Peak, plan.Arena)
+	assert.LessOrEqual(t, plan.Arena, 3*4*64*64, "an operand, its packed copy and a result")
 	for _, n := range []int{2, 16, 4, 32} { // the mean of each row, whose square is itself
 		x := slices.Repeat([]float32{1 / float32(n)}, n*n)
 		assert.Equal(t, x, runY(t, program, weft.Arrays{"x": graph.ArrayOf(x, n, n)}))

@@ -31,7 +31,7 @@ type Block struct {
 // New returns a Block of n zero bytes.
 func New(n int) (*Block, error) {
 	switch {
-	case n < 0 || n > math.MaxInt-2*HugePage:
+	case n < 0 || n > math.MaxInt-2*HugePage || !canMap && n > Ceiling():
 		return nil, fmt.Errorf("cannot allocate %d bytes", n)
 	case n < HugePage || !canMap:
 		return &Block{Bytes: align(make([]byte, max(n, Line)+Line-1), Line)[:n]}, nil
