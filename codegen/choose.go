@@ -1,6 +1,7 @@
 package codegen
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -11,16 +12,15 @@ import (
 )
 
 const (
-	maxSharedUnit = 64  // iterations to which the stages of a kernel may force a task's share of a loop
-	maxCopies     = 200 // of the reduction's step in one loop body
-	shortLoop     = 8   // iterations that are worth writing out
+	maxCopies = 200 // of the reduction's step in one loop body
+	shortLoop = 8   // iterations that are worth writing out
 )
 
 // A chooser searches a stage's register tiles for the one that its cost model likes best.
 type chooser struct {
 	*kernel.Stage
 	machine    ir.Machine
-	units      map[shape.Dim]int
+	uncut      shape.VarSet // the shared loops, while this stage's tile may still decide how tasks share them
 	openLayout bool
 	mayPack    bool
 	afterSetup bool // so that packing a constant is free
@@ -37,6 +37,7 @@ type chooser struct {
 type loop struct {
 	v      shape.Dim
 	extent int
+	share  int // of it that one task takes, if that is decided and less than all
 }
 
 // work is the instructions of all the Exprs that depend on the same loops.
@@ -45,13 +46,20 @@ type work struct {
 	instructions float64
 }
 
-func newChooser(m ir.Machine, s *kernel.Stage, units map[shape.Dim]int, openLayout bool) *chooser {
+func newChooser(m ir.Machine, s *kernel.Stage, shared []shape.Dim, cut []sharedLoop, openLayout bool) *chooser {
 	c := &chooser{
-		Stage: s, machine: m, units: units, openLayout: openLayout,
+		Stage: s, machine: m, openLayout: openLayout,
 		refs: references(s), margins: s.Margins(), terms: varsOf(s.Over...), wide: s.Store.Buffer.DType.Size() == 8,
 	}
 	for _, v := range s.Vars() {
-		c.loops = append(c.loops, loop{v, max(kernel.Estimate(v.Extent()), 1)})
+		l := loop{v: v, extent: max(kernel.Estimate(v.Extent()), 1)}
+		if at := slices.IndexFunc(cut, func(s sharedLoop) bool { return s.v == v }); at >= 0 && !cut[at].count.Is(1) {
+			l.share = cut[at].share
+		}
+		c.loops = append(c.loops, l)
+	}
+	if cut == nil {
+		c.uncut = varsOf(shared...)
 	}
 	reach := s.Reaches()
 	for _, e := range s.Value.Walk() {
@@ -88,16 +96,17 @@ func (c *chooser) addWork(vars shape.VarSet, instructions int) {
 	c.work[at].instructions += float64(instructions)
 }
 
-func (c *chooser) choose() (best tile, least float64) {
-	least = math.Inf(1)
+func (c *chooser) choose() (best tile, bestCycles float64) {
+	least := math.Inf(1)
 	for _, vector := range append(slices.Concat(c.Loops, c.Over), shape.Dim{}) {
 		c.tiles(vector, func(t tile) {
-			if cycles := c.cycles(&t); cycles < least {
-				best, least = t, cycles
+			cycles := c.cycles(&t)
+			if score := cycles * c.imbalance(&t, cycles); score < least {
+				best, bestCycles, least = t, cycles, score
 			}
 		})
 	}
-	return best, least
+	return best, bestCycles
 }
 
 // tiles yields the legal tiles whose vectors run along a loop.
@@ -123,9 +132,17 @@ func (c *chooser) tiles(vector shape.Dim, yield func(tile)) {
 	}
 }
 
-func (c *chooser) extent(v shape.Dim) int {
-	return c.loops[slices.IndexFunc(c.loops, func(l loop) bool { return l.v == v })].extent
+func (c *chooser) loop(v shape.Dim) loop {
+	return c.loops[slices.IndexFunc(c.loops, func(l loop) bool { return l.v == v })]
 }
+
+// extent returns how much of a loop one task sees.
+func (c *chooser) extent(v shape.Dim) int { return c.loop(v).local() }
+
+func (l loop) local() int { return cmp.Or(l.share, l.extent) }
+
+// aligned reports whether every tile along v starts at a multiple of its length.
+func (c *chooser) aligned(v shape.Dim, unit int) bool { return c.loop(v).share%unit == 0 }
 
 // upTo drops the counts past a limit, which takes their place.
 func upTo(limit int, counts ...int) []int {
@@ -158,8 +175,12 @@ func (c *chooser) rowSpans(vector shape.Dim, lanes int) []span {
 		var counts []int
 		switch {
 		case v == vector:
-		case len(c.Over) > 0:
+		case len(c.Over) > 0 && c.reuses(v):
 			counts = upTo(c.extent(v), 2, 3, 4, 5, 6, 7, 8, 12, 14, 16)
+		case len(c.Over) > 0 && !c.turns(v):
+			counts = upTo(c.extent(v), 2, 4)
+		case len(c.Over) > 0:
+			counts = upTo(c.extent(v), 2, 4, lanes)
 		case len(c.Serial) > 0 && vector.Vars() == 0:
 			counts = upTo(c.extent(v), 4)
 		case c.turns(v):
@@ -197,6 +218,11 @@ func (c *chooser) deepSpans(vector shape.Dim, lanes int) []span {
 	return spans
 }
 
+// reuses reports whether the rows of a tile along v would share some of the reduction's loads.
+func (c *chooser) reuses(v shape.Dim) bool {
+	return slices.ContainsFunc(c.refs, func(r reference) bool { return r.reach&c.terms != 0 && r.reach&v.Vars() == 0 })
+}
+
 // turns reports whether some reference is consecutive along v, so that it could be transposed.
 func (c *chooser) turns(v shape.Dim) bool {
 	return c.machine.Shuffles && slices.ContainsFunc(c.refs, func(r reference) bool {
@@ -205,15 +231,16 @@ func (c *chooser) turns(v shape.Dim) bool {
 	})
 }
 
-// allows reports whether every index is linear over a span, and whether the
-// span agrees with the tiles that earlier stages laid on a shared loop.
+// allows reports whether every index is linear over a span.
 func (c *chooser) allows(s span, pitch int) bool {
-	unit := s.n * pitch
-	if earlier, shared := c.units[s.v]; shared && lcm(earlier, unit) > max(maxSharedUnit, earlier, unit) {
-		return false
+	block := s.n * pitch
+	if s.v.Vars() == 0 {
+		return true
+	} else if !c.aligned(s.v, block) {
+		block = 1
 	}
 	linear := func(index shape.Dim) bool {
-		_, ok := stepOf(index, s.v, unit)
+		_, ok := stepOf(index, s.v, block)
 		for _, p := range c.Picks {
 			if _, okPick := index.Stride(p.Var); pitch > 1 && c.Reach(p.Var.Vars())&s.v.Vars() != 0 {
 				ok = ok && okPick
@@ -229,7 +256,10 @@ func (c *chooser) allows(s span, pitch int) bool {
 func (c *chooser) fits(t *tile) bool {
 	vectors, rows, steps := t.spans[across].n, t.spans[down].n, t.spans[deep].n
 	if len(c.Over)+len(c.Serial) == 0 {
-		return vectors == 1 || rows == 1
+		return rows == 1 || vectors == 1 && slices.ContainsFunc(c.refs, func(r reference) bool {
+			p, _ := t.pattern(c.machine, &r)
+			return p == turned
+		})
 	}
 	registers := vectors*rows + 1 + c.spare
 	if rows > 1 {

@@ -29,10 +29,11 @@ func (c *chooser) cycles(t *tile) float64 {
 	tiles, steps := 1.0, 1.0
 	copies := [3]float64{1, 1, 1} // on average, since the last tile may be short
 	for _, l := range c.loops {
-		blocks := float64(ceilDiv(l.extent, t.unit(l.v)))
+		blocks := float64(ceilDiv(l.local(), t.unit(l.v)))
 		if d := t.direction(l.v); d >= 0 {
-			copies[d] = float64(ceilDiv(l.extent, t.pitch(d))) / blocks
+			copies[d] = float64(ceilDiv(l.local(), t.pitch(d))) / blocks
 		}
+		blocks *= float64(l.extent) / float64(l.local())
 		if l.v.Vars()&c.terms != 0 {
 			steps *= blocks
 		} else {
@@ -63,6 +64,9 @@ func (c *chooser) cycles(t *tile) float64 {
 		if cycles, packs := c.packCycles(t, r); packs {
 			arithmetic, memory, packing = 0, 1, packing+cycles
 		}
+		if r.reach&c.terms != 0 && r.reach&t.spans[across].v.Vars() != 0 && steps*copies[across]*copies[deep] > float64(c.machine.L1/2/(4*t.lanes)) {
+			memory++ // the terms of one tile overflow the nearest cache
+		}
 		charge(r.reach, arithmetic, memory)
 	}
 	if len(c.Over) == 0 {
@@ -76,6 +80,21 @@ func (c *chooser) cycles(t *tile) float64 {
 	}
 	inside.chain = latency * copies[deep]
 	return packing + tiles*(outside.cycles()+steps*(inside.cycles()+c.innermostEntry(t)))
+}
+
+// imbalance is how much longer a stage takes when its tile leaves few tasks for
+// threads to share. It knows nothing of the threads, on which no result may depend.
+func (c *chooser) imbalance(t *tile, cycles float64) float64 {
+	if c.uncut == 0 || cycles < taskCycles {
+		return 1
+	}
+	tasks := 1.0
+	for _, l := range c.loops {
+		if l.v.Vars()&c.uncut != 0 {
+			tasks *= max(float64(l.extent)/float64(t.unit(l.v)), 1)
+		}
+	}
+	return 1 + 1/tasks
 }
 
 // innermostEntry spreads the cost of starting the innermost reduction loop over its steps.

@@ -56,8 +56,10 @@ func (e *emitter) findShares(task ir.Value) {
 	for i, l := range slices.Backward(e.shared) {
 		count, which := e.size(l.count), task
 		if l.count.Is(1) {
-			which = e.Int(0)
-		} else if i > 0 {
+			e.shares[l.v] = e.whole(l.v)
+			continue
+		}
+		if i > 0 {
 			task = e.Op(ir.FloorDiv, which, count)
 			which = e.Op(ir.Sub, which, e.Op(ir.Mul, task, count))
 		}

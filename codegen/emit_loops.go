@@ -6,8 +6,8 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-// bounds are a range of a loop. It starts at a multiple of the tile's unit and,
-// unless a margin cuts it short, ends at one or at the loop's extent.
+// bounds are a range of a loop. It starts at a multiple of most, or else of the
+// tile's unit, and ends at one or at the loop's extent unless a margin cuts it short.
 type bounds struct {
 	from, to ir.Value
 	most     int // iterations, if that is known
@@ -40,7 +40,15 @@ func (e *emitter) sweep(v shape.Dim, r bounds, vars []ir.Value, body loopBody) [
 			return trip(index, length, ir.None, vars)
 		})
 	}
-	if extent, static := v.Extent().Int(); (static || unit == 1) && r.sure == ir.None {
+	if r.most > 0 && r.most%unit != 0 && v.Extent().Mod(shape.Const(r.most)).Is(0) { // every share ends in the same short tile
+		rest := r.most % unit
+		end := e.Op(ir.Add, r.from, e.Int(r.most-rest))
+		if r.most > unit {
+			tiles(r.from, end, unit)
+		}
+		return trip(end, rest, e.partial(rest), vars)
+	}
+	if extent, static := v.Extent().Int(); (static || unit == 1) && r.sure == ir.None && r.most%unit == 0 {
 		rest, end := extent%unit, r.to
 		if !static {
 			rest = 0
@@ -59,11 +67,7 @@ func (e *emitter) sweep(v shape.Dim, r bounds, vars []ir.Value, body loopBody) [
 			return vars
 		}
 		return e.If(e.Op(ir.Sub, r.to, e.Int(extent-rest)), vars, func() []ir.Value {
-			tail := ir.None
-			if rest%e.lanes != 0 {
-				tail = e.Int(rest % e.lanes)
-			}
-			return trip(e.Int(extent-rest), rest, tail, vars)
+			return trip(e.Int(extent-rest), rest, e.partial(rest), vars)
 		})
 	}
 
@@ -89,6 +93,14 @@ func (e *emitter) sweep(v shape.Dim, r bounds, vars []ir.Value, body loopBody) [
 	return e.Loop(from, r.to, e.lanes, vars, func(index ir.Value, vars []ir.Value) []ir.Value {
 		return trip(index, e.lanes, e.Op(ir.Min, e.Op(ir.Sub, r.to, index), e.Int(e.lanes)), vars)
 	})
+}
+
+// partial returns the lanes in the last vector of a run of the given length, or None if it is full.
+func (e *emitter) partial(length int) ir.Value {
+	if length%e.lanes == 0 {
+		return ir.None
+	}
+	return e.Int(length % e.lanes)
 }
 
 // ladder lists the tile lengths that cover a loop whose extent is not known, before single steps do.

@@ -25,7 +25,7 @@ type packKey struct {
 func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
 	vector := t.spans[across].v
 	if !c.mayPack || r.load == nil || r.reach&vector.Vars() == 0 || r.picked != 0 || len(r.load.Guards) > 0 ||
-		r.Buffer == c.Store.Buffer || c.isPick(r.load) {
+		r.Buffer == c.Store.Buffer || c.isPick(r.load) || !c.aligned(vector, t.unit(vector)) {
 		return 0, false
 	}
 	elements, reuse, panel, static := 1.0, 1.0, float64(t.unit(vector)), true
@@ -60,7 +60,7 @@ func (c *chooser) isPick(load *kernel.Expr) bool {
 }
 
 // pack redirects the loads that the chooser costed as packed, and adds the stages that fill the copies.
-func (g *generator) pack(sched *schedule, n *nest, c *chooser, units map[shape.Dim]int) {
+func (g *generator) pack(sched *schedule, n *nest, c *chooser, shared []shape.Dim) {
 	defer func(outer bool) { g.packing = outer }(g.packing)
 	g.packing = true
 	for i := range c.refs {
@@ -72,10 +72,7 @@ func (g *generator) pack(sched *schedule, n *nest, c *chooser, units map[shape.D
 		copier := n.packer(r)
 		*r.load, n.cycles = *copier.Store.Expr(), n.cycles-cycles
 		n.traits |= Packed
-		local := len(units) > 0 && len(units) <= kernel.MaxShared
-		for v := range units {
-			local = local && r.reach&v.Vars() != 0
-		}
+		local := len(shared) > 0 && len(shared) <= kernel.MaxShared && varsOf(shared...)&^r.reach == 0
 		own := &kernel.Kernel{Shared: copier.Loops, Stages: []*kernel.Stage{copier}}
 		switch key := (packKey{r.Buffer, r.offset, copier.Store.Offset()}); {
 		case cycles == 0 && g.packs[key].Buffer != nil:
@@ -85,7 +82,7 @@ func (g *generator) pack(sched *schedule, n *nest, c *chooser, units map[shape.D
 			g.generate(own, &g.program.Setup)
 		case local || sched.writes(r.Buffer):
 			copier.Store.Buffer.Place = kernel.Scratch
-			g.place(sched, copier, units, false)
+			g.place(sched, copier, shared, false)
 		default:
 			if g.into == &g.program.Setup {
 				copier.Store.Buffer.Place = kernel.Prepared

@@ -35,24 +35,42 @@ func (g *generator) schedule(k *kernel.Kernel) *schedule {
 		}
 	}
 	coalesceShared(k)
-	sched, units := &schedule{}, map[shape.Dim]int{}
-	for _, v := range k.Shared {
-		units[v] = 1
+	sched := &schedule{}
+	if len(k.Stages) > 1 {
+		g.leadWithHeaviest(sched, k)
 	}
 	for _, s := range k.Stages {
-		g.place(sched, coalescePrivate(s, k.Shared), units, open[s.Store.Buffer])
+		g.place(sched, coalescePrivate(s, k.Shared), k.Shared, open[s.Store.Buffer])
 		delete(open, s.Store.Buffer)
 	}
-	sched.cutTasks(units)
 	sched.planScratch()
 	return sched
 }
 
-// place schedules a stage and adds it to a kernel, after the packs that it needs.
-// units holds, for each shared loop, what a task's share must be a multiple of.
-func (g *generator) place(sched *schedule, s *kernel.Stage, units map[shape.Dim]int, openLayout bool) {
+// leadWithHeaviest cuts the tasks to suit the stage that does the most work. The others adapt.
+func (g *generator) leadWithHeaviest(sched *schedule, k *kernel.Kernel) {
+	var heaviest *kernel.Stage
+	most, total := -1.0, 0.0
+	for _, s := range k.Stages {
+		work := 0
+		for _, e := range s.Exprs() {
+			work += kernel.Work(e.Op, e.DType)
+		}
+		load := kernel.Trips(s.Vars()...) * float64(work)
+		if total += load; load > most {
+			heaviest, most = s, load
+		}
+	}
+	trial := *coalescePrivate(heaviest, k.Shared)
+	n, _ := g.tileStage(sched, &trial, k.Shared, true)
+	g.orderLoops(n)
+	sched.cutTasks(n, k.Shared, n.cycles*total/max(most, 1), true)
+}
+
+// tileStage orders a stage's reduction and chooses its register tile.
+func (g *generator) tileStage(sched *schedule, s *kernel.Stage, shared []shape.Dim, openLayout bool) (*nest, *chooser) {
 	orderTerms(s)
-	c := newChooser(g.machine, s, units, openLayout)
+	c := newChooser(g.machine, s, shared, sched.shared, openLayout)
 	c.mayPack, c.afterSetup = !g.packing, g.into != &g.program.Setup
 	n := &nest{Stage: s}
 	n.tile, n.cycles = c.choose()
@@ -60,19 +78,23 @@ func (g *generator) place(sched *schedule, s *kernel.Stage, units map[shape.Dim]
 	if at := slices.Index(s.Over, vector); at >= 0 {
 		s.Over = append(slices.Delete(slices.Clone(s.Over), at, at+1), vector)
 	}
-	if order, ok := orderWithLast(s.Store, vector); ok && openLayout {
+	return n, c
+}
+
+// place schedules a stage and adds it to a kernel, after the packs that it needs.
+func (g *generator) place(sched *schedule, s *kernel.Stage, shared []shape.Dim, openLayout bool) {
+	n, c := g.tileStage(sched, s, shared, openLayout)
+	if order, ok := orderWithLast(s.Store, n.spans[across].v); ok && openLayout {
 		s.Store.Buffer.Order = order
 	}
-	for v, unit := range units {
-		units[v] = lcm(unit, n.unit(v))
-	}
 	g.orderLoops(n)
-	g.pack(sched, n, c, units)
+	if sched.shared == nil {
+		sched.cutTasks(n, shared, n.cycles, false)
+	}
+	g.pack(sched, n, c, shared)
 	n.traits |= n.describe(g.machine)
 	sched.nests = append(sched.nests, n)
 }
-
-func lcm(x, y int) int { return x / shape.GCD(x, y) * y }
 
 // mainOperand returns the load that moves the most memory in a layout that is not ours to choose.
 func mainOperand(s *kernel.Stage) (main *kernel.Expr) {

@@ -1,7 +1,7 @@
 package codegen
 
 import (
-	"cmp"
+	"math/bits"
 	"slices"
 
 	"github.com/weft-tensor/weft/passes/kernel"
@@ -24,7 +24,7 @@ type sharedLoop struct {
 	v     shape.Dim
 	share int
 	count shape.Dim
-	start shape.Dim // of the task's share, as an expression for scratch offsets; 0 if no buffer needs it
+	start shape.Dim // of the task's share, as an expression for scratch offsets
 }
 
 func (s *schedule) tasks() shape.Dim {
@@ -35,37 +35,36 @@ func (s *schedule) tasks() shape.Dim {
 	return count
 }
 
-// cutTasks starts from one register tile a task, and widens the innermost loops until a task is long enough.
-func (s *schedule) cutTasks(units map[shape.Dim]int) {
-	heaviest := slices.MaxFunc(s.nests, func(a, b *nest) int { return cmp.Compare(a.cycles, b.cycles) })
-	total, count := 0.0, 1.0
-	for _, n := range s.nests {
-		total += n.cycles
-	}
-	for _, v := range heaviest.Loops {
-		if unit, shared := units[v]; shared {
-			s.shared = append(s.shared, sharedLoop{v: v, share: unit})
-			count *= float64(ceilDiv(max(kernel.Estimate(v.Extent()), 1), unit))
+// cutTasks starts from one register tile of the leading stage for each task, and
+// widens the innermost loops until a task is long enough.
+func (s *schedule) cutTasks(lead *nest, shared []shape.Dim, totalCycles float64, staged bool) {
+	count := 1.0
+	for _, v := range lead.Loops {
+		if slices.Contains(shared, v) {
+			s.shared = append(s.shared, sharedLoop{v: v, share: lead.unit(v)})
+			count *= float64(ceilDiv(max(kernel.Estimate(v.Extent()), 1), lead.unit(v)))
 		}
 	}
-	want := min(taskCycles, max(total/tasksToBalance, shortestTask))
-	if len(s.nests) > 1 {
+	want := min(taskCycles, max(totalCycles/tasksToBalance, shortestTask))
+	if staged {
 		want = min(want, stagedTaskCycles)
 	}
-	cycles := max(total/count, 1)
+	cycles := max(totalCycles/count, 1)
 	for i := range slices.Backward(s.shared) {
 		l := &s.shared[i]
 		tiles := max(int(want/cycles), 1)
-		if len(s.nests) > 1 && l.v == heaviest.spans[down].v && heaviest.panel() != nil {
+		if staged && l.v == lead.spans[down].v && lead.panel() != nil {
 			tiles = max(tiles, min(ceilDiv(rowsPerPanel, l.share), int(count/tasksToBalance)))
 		}
 		all := ceilDiv(max(kernel.Estimate(l.v.Extent()), 1), l.share)
-		if _, static := l.v.Extent().Int(); static {
+		if _, static := l.v.Extent().Int(); static && (!staged || tiles >= all) {
 			tiles = ceilDiv(all, ceilDiv(all, tiles))
+		} else {
+			tiles = 1 << bits.Len(uint(tiles-1)) // so that other stages' tiles divide it
 		}
 		l.share, cycles = l.share*tiles, cycles*float64(min(tiles, all))
 		l.count = l.v.Extent().CeilDiv(shape.Const(l.share))
-		if len(s.nests) > 1 && !l.count.Is(1) {
+		if len(s.shared) <= kernel.MaxShared && !l.count.Is(1) {
 			l.start = shape.Var(kernel.FirstFree+2+i, l.count).Times(l.share)
 		}
 	}

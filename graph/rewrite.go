@@ -59,7 +59,7 @@ func (g *Graph) Copy(old *Node, args []*Node) *Node {
 // Select returns a graph that computes only the given nodes, as outputs named
 // "0", "1" and so on, and updates no state. It leaves g as it is.
 func (g *Graph) Select(site Site, nodes ...*Node) *Graph {
-	view := &Graph{nodes: g.nodes, names: map[name]bool{}, err: g.err}
+	view := &Graph{nodes: g.nodes, names: map[name]bool{}, err: g.err, Requirements: g.Requirements}
 	for i, n := range nodes {
 		if n != nil && n.graph == g {
 			view.outputs = append(view.outputs, Output{fmt.Sprint(i), n})

@@ -64,7 +64,7 @@ func (f *fuser) survey(g *graph.Graph) {
 			own.nodes = min(own.nodes+from.nodes, maxStageSize)
 			switch {
 			case j == 1 && arg == n.Args[0]:
-			case from.uses > 1 && !from.indices && from.bytes >= bytesOf(arg):
+			case !from.indices && from.bytes >= bytesOf(arg) && (from.uses > 1 || elements(arg) < elements(n)):
 				own.bytes += bytesOf(arg)
 			default:
 				own.work = min(own.work+from.work, maxStageSize)

@@ -12,6 +12,8 @@ const (
 	maxStages  = 12
 	smallGroup = 1 << 15 // loop trips that are not worth sharing between threads
 	fewTiles   = 8       // points of the shared loops that are too few to share
+	manyTiles  = 128     // and enough for any register tile
+	longTile   = 1 << 18 // loop trips for one such point that call for many
 )
 
 // A group is a kernel in the making. Each of its stages has one loop for each shared axis.
@@ -146,8 +148,11 @@ func (gr *grouper) pays(g *group) bool {
 	if trips <= smallGroup && g.isStatic() {
 		return true
 	}
+	if last := g.stages[len(g.stages)-1]; len(g.shared[0]) < len(last.Loops) && kernel.Trips(last.Vars()...) > 0.9*trips {
+		return false // the new stage would give up loops for a group that has little to hand it
+	}
 	tiles := kernel.Trips(g.shared[0]...)
-	return tiles >= fewTiles && passed/tiles <= gr.l2/2 && (reread <= passed || reread <= gr.l2/64 || gr.resident && reread <= gr.l2/2)
+	return tiles >= fewTiles && (tiles >= manyTiles || trips/tiles <= longTile) && passed/tiles <= gr.l2/2 && (reread <= passed || reread <= gr.l2/64 || gr.resident && reread <= gr.l2/2)
 }
 
 // isStatic reports whether the loops that tasks do not share out have constant extents.

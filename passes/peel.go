@@ -30,9 +30,9 @@ func peel(s *kernel.Stage) []*kernel.Stage {
 	return pieces
 }
 
-// findEdge finds a condition that changes at one place of one parallel loop.
+// findEdge finds the outermost condition that changes at one place of one parallel loop.
 func findEdge(s *kernel.Stage) (v, at shape.Dim, ok bool) {
-	for _, e := range s.Value.Walk() {
+	for _, e := range slices.Backward(s.Value.Walk()) {
 		if !e.Is(graph.Select) || e.Args[0].Kind != kernel.Holds {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
 )
 
 // A rule returns a cheaper node for b.old, or nil. None may turn a NaN, an
@@ -19,7 +20,7 @@ var rules = map[graph.Op][]rule{
 	graph.Expand:  {sameType},
 	graph.Permute: {permuteOfPermute},
 	graph.Slice:   {wholeSlice},
-	graph.Pad:     {sameType},
+	graph.Pad:     {sameType, padBeforeWindows},
 	graph.Concat:  {withoutEmptyParts},
 	graph.Neg:     {involution},
 	graph.Not:     {involution},
@@ -79,6 +80,28 @@ func wholeSlice(b builder, args []*graph.Node) *graph.Node {
 		return nil
 	}
 	return sameType(b, args)
+}
+
+// padBeforeWindows moves a pad ahead of the windows on other axes, which would multiply what it stores.
+func padBeforeWindows(b builder, args []*graph.Node) *graph.Node {
+	var views []*graph.Node
+	source, moved, axis := args[0], 0, b.old.Attrs.Axis
+	for x := source; (x.Op == graph.Window || x.Op == graph.Slice) && len(views) < shape.MaxRank; x = x.Args[0] {
+		if x.Attrs.Axis == axis || axis >= len(x.Args[0].Shape) {
+			break
+		}
+		if views = append(views, x); x.Op == graph.Window {
+			source, moved = x.Args[0], len(views)
+		}
+	}
+	if moved == 0 {
+		return nil
+	}
+	x := b.node(graph.Pad, b.old.Attrs, source, args[1])
+	for _, view := range slices.Backward(views[:moved]) {
+		x = b.node(view.Op, view.Attrs, x)
+	}
+	return x
 }
 
 func withoutEmptyParts(b builder, args []*graph.Node) *graph.Node {
