@@ -255,11 +255,17 @@ func (c *chooser) allows(s span, pitch int) bool {
 // fits reports whether a tile's accumulators and operands stay in registers, in a body of sensible length.
 func (c *chooser) fits(t *tile) bool {
 	vectors, rows, steps := t.spans[across].n, t.spans[down].n, t.spans[deep].n
-	if len(c.Over)+len(c.Serial) == 0 {
-		return rows == 1 || vectors == 1 && slices.ContainsFunc(c.refs, func(r reference) bool {
+	transposes := func() bool {
+		return slices.ContainsFunc(c.refs, func(r reference) bool {
 			p, _ := t.pattern(c.machine, &r)
 			return p == turned
 		})
+	}
+	if len(c.Over)+len(c.Serial) == 0 {
+		return rows == 1 || vectors == 1 && transposes()
+	}
+	if rows > 4 && !c.reuses(t.spans[down].v) && !transposes() { // more streams would only crowd the cache
+		return false
 	}
 	registers := vectors*rows + 1 + c.spare
 	if rows > 1 {

@@ -179,6 +179,7 @@ func (e *emitter) result(at position) ir.Value {
 }
 
 func (e *emitter) storeTile() {
+	e.prefetch(false)
 	r := e.refs[nil]
 	p, partner := e.pattern(e.Machine, r)
 	for _, at := range e.positions() {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/codegen/ir"
-	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/passes/kernel"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -15,6 +14,7 @@ import (
 type generator struct {
 	machine ir.Machine
 	program *Program
+	weights int        // bytes of all constants, which decides whether they stay in cache between runs
 	into    *[]*Kernel // the list being written
 	packs   map[packKey]kernel.Access
 	packing bool // the stage being scheduled is itself a pack
@@ -25,7 +25,7 @@ type generator struct {
 // Generate schedules and writes every kernel of a plan, which it takes over.
 func Generate(plan *kernel.Plan, m ir.Machine) *Program {
 	p := &Program{Plan: plan}
-	g := &generator{machine: m, program: p, packs: map[packKey]kernel.Access{}, funcs: funcSet{}}
+	g := &generator{machine: m, weights: plan.WeightBytes, program: p, packs: map[packKey]kernel.Access{}, funcs: funcSet{}}
 	for _, phase := range []struct {
 		from *[]*kernel.Kernel
 		into *[]*Kernel
@@ -92,20 +92,6 @@ func (g *generator) use(k *Kernel, s *kernel.Stage) {
 		use := &k.Buffers[at]
 		use.Reads, use.Writes = use.Reads || i < len(accesses)-1, use.Writes || i == len(accesses)-1
 	}
-}
-
-func (g *generator) sort(s *kernel.Stage) *Kernel {
-	const cyclesPerElement = 24
-	sizes, node := s.Sort.Shape, s.Sort
-	last := len(sizes) - 1
-	k := &Kernel{
-		Sort:  &Sort{Length: sizes[last], Descending: node.Attrs.Descending, Indices: node.Op == graph.ArgSort},
-		Tasks: sizes[:last].Size(), Cycles: sizes.Size().Times(cyclesPerElement), Sites: s.Sites,
-	}
-	g.use(k, s)
-	text := s.Statements()[0] + "\n"
-	k.Loops = func() string { return text }
-	return k
 }
 
 // A funcSet makes the layers of a model share their code.

@@ -26,7 +26,7 @@ type Kernel struct {
 	Buffers []Use
 	Sizes   []shape.Dim
 
-	// Sort is set, and Func is nil, for a kernel that sorts Buffers[0] into Buffers[1].
+	// Sort is set, and Func is nil, for a kernel that the runtime runs in Go, to sort Buffers[0] into Buffers[1].
 	Sort *Sort
 
 	Tasks   shape.Dim // may be 0

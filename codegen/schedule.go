@@ -24,6 +24,8 @@ type nest struct {
 	tile
 	cycles float64 // for the whole stage, at estimated sizes
 	traits Traits
+
+	prefetches []prefetch
 }
 
 func (g *generator) schedule(k *kernel.Kernel) *schedule {
@@ -44,6 +46,7 @@ func (g *generator) schedule(k *kernel.Kernel) *schedule {
 		delete(open, s.Store.Buffer)
 	}
 	sched.planScratch()
+	g.planPrefetches(sched)
 	return sched
 }
 

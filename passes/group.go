@@ -34,11 +34,10 @@ type grouper struct {
 // same tile of the other. A buffer that then stays inside a kernel becomes scratch.
 func (d *draft) group(l2 int) {
 	users := map[*kernel.Buffer]int{}
-	weights := 0.0
 	for _, s := range slices.Concat(d.stages[:]...) {
 		for _, a := range s.Accesses() {
 			if users[a.Buffer]++; users[a.Buffer] == 1 && (a.Buffer.IsFixed() || a.Buffer.Place == kernel.State) {
-				weights += bufferBytes(a.Buffer)
+				d.WeightBytes += kernel.Estimate(a.Buffer.Bytes())
 			}
 		}
 	}
@@ -46,7 +45,7 @@ func (d *draft) group(l2 int) {
 		users[c.Index]++
 	}
 	kernels := func(p phase) (list []*kernel.Kernel) {
-		gr := grouper{l2: float64(l2), resident: weights <= float64(l2)/2, writers: map[*kernel.Buffer][]*group{}}
+		gr := grouper{l2: float64(l2), resident: d.WeightBytes <= l2/2, writers: map[*kernel.Buffer][]*group{}}
 		for _, g := range gr.gather(d.stages[p], p != commit) {
 			list = append(list, g.kernel(users))
 		}

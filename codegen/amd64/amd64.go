@@ -39,9 +39,9 @@ func (isa ISA) Supported() bool {
 
 // Machine describes the ISA, with the caches of this processor.
 func (isa ISA) Machine() ir.Machine {
-	m := ir.Machine{Lanes: 8, Registers: 16, Shuffles: true, Fuses: true, LookupLanes: 16, EstimateBits: 11}
+	m := ir.Machine{Lanes: 8, Registers: 16, Shuffles: true, Prefetches: true, Fuses: true, LookupLanes: 16, EstimateBits: 11}
 	if isa == AVX512 {
-		m = ir.Machine{Lanes: 16, Registers: 32, Shuffles: true, Fuses: true, Scales: true, LookupLanes: 32, EstimateBits: 14}
+		m = ir.Machine{Lanes: 16, Registers: 32, Shuffles: true, Prefetches: true, Fuses: true, Scales: true, LookupLanes: 32, EstimateBits: 14}
 	}
 	m.L1, m.L2 = cacheSizes()
 	return m

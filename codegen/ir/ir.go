@@ -109,6 +109,7 @@ type Machine struct {
 	L1, L2    int // data cache of one core, in bytes
 
 	Shuffles     bool // Shuffle is cheap, and Fold is left to the Builder
+	Prefetches   bool // Prefetch does something
 	Scales       bool // Scale exists
 	Fuses        bool // MulAdd rounds once, and FMA costs no more
 	LookupLanes  int  // the longest table of 32-bit elements that Lookup reads without a gather

@@ -23,6 +23,9 @@ type Plan struct {
 	States       []*Buffer // every state that is read or updated
 	Updates      []Update
 	Requirements []graph.Requirement
+
+	// WeightBytes is the size of the constants and state that runs read.
+	WeightBytes int
 }
 
 // A Check is a graph.Check whose index is the one element of a Temporary buffer.

@@ -1,0 +1,170 @@
+package codegen
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// The hardware prefetches a run of memory while it is being read. It cannot know
+// where the next run starts, nor use the time in which a kernel only computes.
+// The scheduler knows both.
+
+// A prefetch fetches lines into the second-level cache on each trip of a stage's innermost loop.
+type prefetch struct {
+	buffer *kernel.Buffer
+	bytes  shape.Dim // the offset of the first line
+	lines  []int     // of each line from there
+	inside bool      // the reduction's loop, and not the tile's
+}
+
+const linesInFlight = 32
+
+func (g *generator) planPrefetches(s *schedule) {
+	if !g.machine.Prefetches {
+		return
+	}
+	for _, n := range s.nests {
+		for _, r := range references(n.Stage) {
+			switch {
+			case r.picked != 0 || r.Buffer.Place == kernel.Scratch:
+			case r.load != nil && r.load == n.panel() && n.traits&Packed != 0:
+				if g.weights > g.machine.L2/2 && r.Buffer.IsFixed() || g.isLarge(r.Buffer) {
+					n.prefetchNextPanel(s, &r)
+				}
+			case r.Buffer.IsFixed() && n.traits&Packed != 0 && r.reach&varsOf(n.Over...) != 0:
+				if g.weights > g.machine.L2/2 {
+					n.prefetchAlong(g.machine, &r, true)
+				}
+			case !g.isLarge(r.Buffer):
+			case len(s.nests) > 1 && s.prefetchNextShare(g.machine, &r):
+			default:
+				n.prefetchAlong(g.machine, &r, false)
+			}
+		}
+	}
+}
+
+func (g *generator) isLarge(b *kernel.Buffer) bool {
+	return kernel.Estimate(b.Bytes()) >= g.machine.L2/2
+}
+
+// prefetchNextPanel spreads the next panel over all the tiles that use this one.
+func (n *nest) prefetchNextPanel(s *schedule, r *reference) {
+	size := r.Buffer.DType.Size()
+	first := slices.IndexFunc(n.Loops, func(v shape.Dim) bool { return r.reach&v.Vars() == 0 })
+	if r.reach&varsOf(n.Loops[first:]...) != 0 {
+		return
+	}
+	start, panel := r.offset, n.unit(n.spans[across].v)*size
+	for _, v := range n.Over {
+		if r.reach&v.Vars() != 0 {
+			start, panel = start.Replace(v, shape.Const(0)), panel*kernel.Estimate(v.Extent())
+		}
+	}
+	bytes, tiles := start.Times(size).Plus(panel), 1
+	for _, v := range n.Loops[first:] {
+		tiles *= ceilDiv(max(kernel.Estimate(v.Extent()), 1), n.unit(v))
+		bytes = bytes.Add(v.Times(panel / tiles / n.unit(v)))
+	}
+	perTrip := 0
+	for _, v := range n.Over {
+		stride, _ := r.offset.Stride(v)
+		step := ceilDiv(kernel.Estimate(stride)*size, tiles)
+		bytes, perTrip = bytes.Add(v.Times(step)), step*n.unit(v)
+	}
+	n.prefetches = append(n.prefetches, prefetch{r.Buffer, bytes, run(0, perTrip), true})
+}
+
+func run(from, bytes int) (lines []int) {
+	for at := 0; at < bytes; at += cacheLine {
+		lines = append(lines, from+at)
+	}
+	return lines
+}
+
+// footprint lists the lines that one tile of a reference touches, if its strides are constant.
+func (t *tile) footprint(m ir.Machine, r *reference) []int {
+	if p, _ := t.pattern(m, r); p != consecutive && p != turned {
+		return nil
+	}
+	size, length, starts := r.Buffer.DType.Size(), 1, []int{0}
+	for d, s := range t.spans {
+		step, _ := t.step(r.offset, d)
+		stride, constant := step.Int()
+		switch count := s.n * t.pitch(d); {
+		case !constant:
+			return nil
+		case stride == length:
+			length *= count
+		case stride != 0:
+			for _, start := range slices.Clone(starts) {
+				for i := 1; i < count; i++ {
+					starts = append(starts, start+i*stride*size)
+				}
+			}
+		}
+	}
+	var lines []int
+	for _, start := range starts {
+		lines = append(lines, run(start, length*size)...)
+	}
+	return lines
+}
+
+// prefetchAlong fetches some tiles ahead on the innermost loop that moves a
+// reference, if that loop jumps or if the reference should run ahead anyway.
+func (n *nest) prefetchAlong(m ir.Machine, r *reference, always bool) {
+	inside := r.reach&varsOf(n.Over...) != 0
+	loops := slices.Concat(n.Loops, n.Serial)
+	if inside {
+		loops = n.Vars()
+	}
+	lines := n.footprint(m, r)
+	for _, v := range slices.Backward(loops) {
+		if len(lines) == 0 || v.Extent().Sub(shape.Const(n.unit(v))).Times(-1).NonNegative() {
+			continue
+		}
+		stride, _ := r.offset.Stride(v)
+		step, constant := stride.Times(n.unit(v) * r.Buffer.DType.Size()).Int()
+		if constant && step != 0 && (always || step > len(lines)*cacheLine) {
+			ahead := ceilDiv(linesInFlight, len(lines)) * step
+			n.prefetches = append(n.prefetches, prefetch{r.Buffer, r.offset.Times(r.Buffer.DType.Size()).Plus(ahead), lines, inside})
+		}
+		return
+	}
+}
+
+// prefetchNextShare has the stage that computes most fetch what any stage of the next task will touch.
+func (s *schedule) prefetchNextShare(m ir.Machine, r *reference) bool {
+	host := slices.MaxFunc(s.nests, func(a, b *nest) int { return cmp.Compare(a.cycles, b.cycles) })
+	if len(s.shared) == 0 || host.panel() != nil {
+		return false
+	}
+	for a := range r.offset.Atoms() {
+		if a.Kind == shape.Variable && !slices.Contains(host.Vars(), a.Dim()) {
+			return false
+		}
+	}
+	next := s.shared[len(s.shared)-1]
+	bytes := r.offset.Replace(next.v, next.v.Plus(next.share)).Times(r.Buffer.DType.Size())
+	if !slices.ContainsFunc(host.prefetches, func(p prefetch) bool { return p.buffer == r.Buffer && p.bytes == bytes }) {
+		host.prefetches = append(host.prefetches, prefetch{r.Buffer, bytes, host.footprint(m, r), len(host.Over) > 0})
+	}
+	return true
+}
+
+func (e *emitter) prefetch(inside bool) {
+	for _, p := range e.prefetches {
+		if p.inside != inside {
+			continue
+		}
+		pointer, displacement := e.sum(e.base(p.buffer), 1, p.bytes, position{})
+		for _, line := range p.lines {
+			e.Emit(ir.Instr{Op: ir.Prefetch, Args: [4]ir.Value{pointer, e.Int(2)}, Imm: int64(displacement + line)})
+		}
+	}
+}

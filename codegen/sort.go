@@ -1,0 +1,255 @@
+package codegen
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// sort makes a kernel with a task for each row. It is a merge sort in the IR
+// where lanes can be shuffled and a key and its place fit one lane together.
+// Otherwise the runtime's radix sort stands in.
+func (g *generator) sort(s *kernel.Stage) *Kernel {
+	const cyclesPerElement = 12
+	sizes, from := s.Sort.Shape, s.Value.DType
+	last := len(sizes) - 1
+	order := Sort{Length: sizes[last], Descending: s.Sort.Attrs.Descending, Indices: s.Sort.Op == graph.ArgSort}
+	k := &Kernel{Tasks: sizes[:last].Size(), Cycles: sizes.Size().Times(cyclesPerElement), Sites: s.Sites}
+	g.use(k, s)
+	text := s.Statements()[0] + "\n"
+	k.Loops = func() string { return text }
+	if _, longest := order.Length.Range(); !g.machine.Shuffles || order.Indices && (from.Size() == 8 || longest > math.MaxInt32) {
+		k.Sort = &order
+	} else {
+		k.Func = g.funcs.intern(writeMergeSort(g.machine, k, order, from))
+	}
+	return k
+}
+
+// A mergeSorter sorts signed integer keys. Bitonic networks order blocks in
+// registers, and then merge runs half a block at a time.
+type mergeSorter struct {
+	*emitter
+	Sort
+	dtype   graph.DType
+	key     ir.Type
+	vectors int // in a block
+}
+
+func writeMergeSort(m ir.Machine, k *Kernel, order Sort, dtype graph.DType) *ir.Func {
+	s := &mergeSorter{emitter: &emitter{Builder: ir.NewBuilder(m), out: k, nest: &nest{}}, Sort: order, dtype: dtype, key: vectorType(dtype).Bits()}
+	if order.Indices {
+		s.key = ir.I64
+	}
+	s.lanes = m.LanesOf(s.key)
+	_, longest := order.Length.Range()
+	s.vectors = min(m.Registers/4, 1<<bits.Len(uint(max(longest-1, 0)/s.lanes)))
+	blockBytes := s.vectors * s.vectorBytes()
+	bytes := order.Length.CeilDiv(shape.Const(s.vectors * s.lanes)).Times(blockBytes)
+	k.Scratch = bytes.Times(2).Plus(cacheLine)
+
+	s.Loop(s.Typed(ir.Begin, ir.Int), s.Typed(ir.End, ir.Int), 1, nil, func(row ir.Value, _ []ir.Value) []ir.Value {
+		keys, size := s.Typed(ir.Scratch, ir.Int), s.size(bytes)
+		s.each(s.Op(ir.Max, s.Op(ir.Sub, size, s.Int(blockBytes)), s.Int(0)), size, s.vectorBytes(), func(at ir.Value) {
+			s.write(s.Op(ir.Add, keys, at), s.Bits(s.key, 1<<(8*s.keyBytes()-1)-1))
+		})
+		s.transfer(row, keys, s.encode)
+		s.each(s.Int(0), size, blockBytes, func(at ir.Value) {
+			block := s.Op(ir.Add, keys, at)
+			s.write(block, s.sortVectors(s.read(block, s.vectors))...)
+		})
+		keys = s.mergeRuns(keys, size, bits.Len(uint(max(longest-1, 0)/(s.vectors*s.lanes))))
+		s.transfer(row, keys, s.decode)
+		return nil
+	})
+	return s.Finish()
+}
+
+func (s *mergeSorter) vectorBytes() int { return 4 * s.Machine.Lanes }
+
+func (s *mergeSorter) keyBytes() int { return s.vectorBytes() / s.lanes }
+
+func (s *mergeSorter) keyStorage() ir.Storage {
+	if s.key == ir.I64 {
+		return ir.Bits64
+	}
+	return ir.Bits32
+}
+
+func (s *mergeSorter) each(from, to ir.Value, step int, body func(at ir.Value)) {
+	s.Fence()
+	s.Loop(from, to, step, nil, func(at ir.Value, _ []ir.Value) []ir.Value {
+		body(at)
+		return nil
+	})
+}
+
+func (s *mergeSorter) read(at ir.Value, n int) []ir.Value {
+	vectors := make([]ir.Value, n)
+	for i := range vectors {
+		vectors[i] = s.Emit(ir.Instr{Op: ir.Load, Type: s.key, Storage: s.keyStorage(), Args: [4]ir.Value{at}, Imm: int64(i * s.vectorBytes())})
+	}
+	return vectors
+}
+
+func (s *mergeSorter) write(at ir.Value, vectors ...ir.Value) {
+	for i, v := range vectors {
+		s.Emit(ir.Instr{Op: ir.Store, Storage: s.keyStorage(), Args: [4]ir.Value{at, ir.None, v}, Imm: int64(i * s.vectorBytes())})
+	}
+}
+
+// transfer calls move for each vector of a row, with its place in the row, in the whole tensor and among the keys.
+func (s *mergeSorter) transfer(row, keys ir.Value, move func(place, element, key, count ir.Value)) {
+	length, whole := s.size(s.Length), s.size(s.Length.Div(shape.Const(s.lanes)).Times(s.lanes))
+	step := func(at, count ir.Value) {
+		move(at, s.Op(ir.Add, s.Op(ir.Mul, row, length), at), s.Stride(keys, at, s.Int(s.keyBytes())), count)
+	}
+	s.each(s.Int(0), whole, s.lanes, func(at ir.Value) { step(at, ir.None) })
+	s.If(s.Op(ir.Sub, length, whole), nil, func() []ir.Value {
+		step(whole, s.Op(ir.Sub, length, whole))
+		return nil
+	})
+}
+
+func (s *mergeSorter) element(op ir.Op, buffer int, index, count ir.Value) ir.Instr {
+	d := s.out.Buffers[buffer].DType
+	if count == ir.None {
+		count = s.count(vectorType(d), s.lanes)
+	}
+	return ir.Instr{Op: op, Storage: storageOf(d), Args: [4]ir.Value{s.Op(ir.Add, s.param(buffer), s.Op(ir.Mul, index, s.Int(d.Size()))), count}}
+}
+
+// flip maps an element's bits to a key that orders as a signed integer, and back.
+func (s *mergeSorter) flip(v ir.Value) ir.Value {
+	t, top := s.Type(v), uint64(8*max(s.dtype.Size(), 4)-1)
+	switch {
+	case s.dtype.IsFloat():
+		return s.Op(ir.Xor, v, s.Op(ir.ShrU, s.Op(ir.Shr, v, s.Bits(t, top)), s.Bits(t, 1)))
+	case isUnsigned(s.dtype):
+		return s.Op(ir.Xor, v, s.Bits(t, 1<<top))
+	}
+	return v
+}
+
+func (s *mergeSorter) encode(place, element, key, count ir.Value) {
+	load := s.element(ir.Load, 0, element, count)
+	load.Type = vectorType(s.dtype)
+	v := s.Emit(load)
+	if t := load.Type; t.IsFloat() {
+		if v = s.Select(s.Op(ir.Equal, v, v), v, s.Float(t, math.NaN())); s.Indices {
+			v = s.Op(ir.Add, v, s.Float(t, 0)) // the two zeros tie
+		}
+	}
+	if v = s.flip(s.Typed(ir.Bitcast, load.Type.Bits(), v)); s.Descending {
+		v = s.Not(v)
+	}
+	if s.Indices { // ties then keep their order
+		places := s.Op(ir.Add, s.Typed(ir.Splat, ir.I64, place), s.Steps(ir.I64, 1))
+		v = s.Op(ir.Or, s.Op(ir.Shl, s.Typed(ir.Convert, ir.I64, v), s.Bits(ir.I64, 32)), places)
+	}
+	s.Emit(ir.Instr{Op: ir.Store, Storage: s.keyStorage(), Args: [4]ir.Value{key, count, v}})
+}
+
+func (s *mergeSorter) decode(_, element, key, count ir.Value) {
+	v, store := s.read(key, 1)[0], s.element(ir.Store, 1, element, count)
+	if s.Indices {
+		v = s.Op(ir.And, v, s.Bits(ir.I64, math.MaxUint32))
+	} else {
+		if s.Descending {
+			v = s.Not(v)
+		}
+		v = s.Typed(ir.Bitcast, vectorType(s.dtype), s.flip(v))
+	}
+	store.Args[2] = v
+	s.Emit(store)
+}
+
+// exchange orders each lane with the one whose number differs by the given bits.
+func (s *mergeSorter) exchange(v ir.Value, differ int) ir.Value {
+	other := s.Shuffle(v, v, func(lane int) int { return lane ^ differ })
+	upper := s.Op(ir.And, s.Steps(s.key, 1), s.Bits(s.key, 1<<(bits.Len(uint(differ))-1)))
+	return s.Select(s.Op(ir.NotEqual, upper, s.Bits(s.key, 0)), s.Op(ir.Max, v, other), s.Op(ir.Min, v, other))
+}
+
+// settle sorts the runs of the given length in a vector, each of which rises and then falls.
+func (s *mergeSorter) settle(v ir.Value, run int) ir.Value {
+	for distance := run / 2; distance > 0; distance /= 2 {
+		v = s.exchange(v, distance)
+	}
+	return v
+}
+
+func (s *mergeSorter) sortVectors(vectors []ir.Value) []ir.Value {
+	if half := len(vectors) / 2; half > 0 {
+		return s.merge(s.sortVectors(vectors[:half]), s.sortVectors(vectors[half:]))
+	}
+	v := vectors[0]
+	for run := 1; run < s.lanes; run *= 2 {
+		v = s.settle(s.exchange(v, 2*run-1), run)
+	}
+	return []ir.Value{v}
+}
+
+// merge joins two sorted runs of equal length.
+func (s *mergeSorter) merge(a, b []ir.Value) []ir.Value {
+	all := slices.Clone(a)
+	for _, v := range slices.Backward(b) {
+		all = append(all, s.Shuffle(v, v, func(lane int) int { return s.lanes - 1 - lane }))
+	}
+	for distance := len(a); distance > 0; distance /= 2 {
+		for i := range all {
+			if j := i ^ distance; i < j {
+				all[i], all[j] = s.Op(ir.Min, all[i], all[j]), s.Op(ir.Max, all[i], all[j])
+			}
+		}
+	}
+	for i, v := range all {
+		all[i] = s.settle(v, s.lanes)
+	}
+	return all
+}
+
+// mergeRuns doubles the sorted runs, between the two halves of scratch memory, and returns where the keys end up.
+func (s *mergeSorter) mergeRuns(keys, size ir.Value, levels int) ir.Value {
+	first := []ir.Value{keys, s.Op(ir.Add, keys, size), s.Int(s.vectors * s.vectorBytes())}
+	return s.Loop(s.Int(0), s.Int(levels), 1, first, func(_ ir.Value, vars []ir.Value) []ir.Value {
+		from, to, run := vars[0], vars[1], vars[2]
+		return s.If(s.Op(ir.Sub, size, run), vars, func() []ir.Value {
+			both := s.Op(ir.Add, run, run)
+			s.each(s.Int(0), s.Op(ir.FloorDiv, s.Op(ir.Add, size, s.Op(ir.Sub, both, s.Int(1))), both), 1, func(pair ir.Value) {
+				start := s.Op(ir.Mul, pair, both)
+				upTo := func(length ir.Value) ir.Value {
+					return s.Op(ir.Add, from, s.Op(ir.Min, s.Op(ir.Add, start, length), size))
+				}
+				s.mergePair(s.Op(ir.Add, from, start), upTo(run), upTo(both), s.Op(ir.Add, to, start))
+			})
+			return []ir.Value{to, from, both}
+		})
+	})[0]
+}
+
+// mergePair keeps the largest keys so far in registers, and merges in a chunk of whichever run has the smaller next key.
+func (s *mergeSorter) mergePair(start, middle, end, out ir.Value) {
+	n := s.vectors / 2
+	chunk, one := n*s.vectorBytes(), s.Int(1)
+	head := func(at ir.Value) ir.Value {
+		return s.Emit(ir.Instr{Op: ir.LoadSplat, Type: s.key, Storage: s.keyStorage(), Args: [4]ir.Value{at}})
+	}
+	last := s.Op(ir.Add, out, s.Op(ir.Sub, s.Op(ir.Sub, end, start), s.Int(chunk)))
+	first := append([]ir.Value{s.Op(ir.Add, start, s.Int(chunk)), middle}, s.read(start, n)...)
+	final := s.Loop(out, last, chunk, first, func(to ir.Value, vars []ir.Value) []ir.Value {
+		a, b := vars[0], vars[1]
+		smaller := s.Typed(ir.Any, ir.Int, s.Op(ir.LessEqual, head(a), head(b)))
+		takesA := s.Op(ir.Min, s.Op(ir.Max, smaller, s.Op(ir.Sub, one, s.Op(ir.Sub, end, b))), s.Op(ir.Sub, middle, a))
+		merged := s.merge(vars[2:], s.read(s.Op(ir.Add, b, s.Op(ir.Mul, takesA, s.Op(ir.Sub, a, b))), n))
+		s.write(to, merged[:n]...)
+		advance := s.Op(ir.Mul, takesA, s.Int(chunk))
+		return append([]ir.Value{s.Op(ir.Add, a, advance), s.Op(ir.Sub, s.Op(ir.Add, b, s.Int(chunk)), advance)}, merged[n:]...)
+	})
+	s.write(last, final[2:]...)
+}
