@@ -4,6 +4,7 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -19,6 +20,7 @@ type Graph struct {
 	updates []Update
 	names   map[name]bool
 	err     error
+	site    Site // set by At
 
 	// Requirements are the conditions on symbolic sizes that a run must check.
 	// Shape inference gathers them, so that they outlive the nodes that set them.
@@ -96,7 +98,7 @@ func (g *Graph) Err() error { return g.err }
 // Fail records a mistake, unless an earlier one is on record.
 func (g *Graph) Fail(site Site, err error) {
 	if g.err == nil {
-		g.err = &Error{Site: site, Err: err}
+		g.err = &Error{Site: cmp.Or(g.site, site), Err: err}
 	}
 }
 
@@ -106,7 +108,7 @@ func (g *Graph) Add(site Site, op Op, attrs Attrs, args ...*Node) *Node {
 	if !g.owns(site, args...) {
 		return nil
 	}
-	n := &Node{Op: op, Args: slices.Clone(args), Attrs: attrs, Site: site}
+	n := &Node{Op: op, Args: slices.Clone(args), Attrs: attrs, Site: cmp.Or(g.site, site)}
 	var err error
 	if n.DType, n.Shape, _, err = n.Infer(); err != nil {
 		g.Fail(site, err)

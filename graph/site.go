@@ -29,6 +29,23 @@ func Here() Site {
 // Labelled returns a site that stands for something other than Go code, such as a node of a model file.
 func Labelled(label string) Site { return Site{unique.Make(stack{label: label})} }
 
+// At calls build, and blames on site every node, requirement and mistake that it adds to g.
+// Calls nest, and the innermost wins.
+func (g *Graph) At(site Site, build func()) {
+	outer := g.site
+	defer func() { g.site = outer }()
+	g.site = site
+	build()
+}
+
+// Here returns the site that At has set, or else that of the current call into Weft.
+func (g *Graph) Here() Site {
+	if g.site != (Site{}) {
+		return g.site
+	}
+	return Here()
+}
+
 // Position returns the user's file and line, as main.go:12.
 func (s Site) Position() string {
 	position, _ := s.resolve()
@@ -66,7 +83,8 @@ func (s Site) resolve() (position, called string) {
 func isLibrary(frame runtime.Frame) bool {
 	inside, ok := strings.CutPrefix(frame.Function, module)
 	return ok && !strings.HasSuffix(frame.File, "_test.go") &&
-		(strings.HasPrefix(inside, ".") || strings.HasPrefix(inside, "/ops") || strings.HasPrefix(inside, "/graph"))
+		(strings.HasPrefix(inside, ".") || strings.HasPrefix(inside, "/ops") || strings.HasPrefix(inside, "/graph") ||
+			strings.HasPrefix(inside, "/formats"))
 }
 
 // An Error is a mistake in what a user gave Weft: a graph, or the inputs of a run.

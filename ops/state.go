@@ -18,7 +18,7 @@ func Read(g *graph.Graph, s *graph.State) Tensor {
 // AssignTo makes each run leave t in a state, in place of any earlier assignment in the graph. It returns t.
 func (t Tensor) AssignTo(s *graph.State) Tensor {
 	if t.usable(s) {
-		t.g.AddUpdate(graph.Here(), s, t.node)
+		t.g.AddUpdate(t.g.Here(), s, t.node)
 	}
 	return t
 }

@@ -90,7 +90,7 @@ func (t Tensor) String() string {
 // Output makes each run return t under a name. It returns t, so any step of a chain can be watched.
 func (t Tensor) Output(name string) Tensor {
 	if t.ok() {
-		t.g.AddOutput(graph.Here(), name, t.node)
+		t.g.AddOutput(t.g.Here(), name, t.node)
 	}
 	return t
 }
@@ -110,7 +110,7 @@ func (t Tensor) Err() error {
 // returns a tensor with no value. Functions built on this package refuse their arguments with it.
 func (t Tensor) Errorf(format string, args ...any) Tensor {
 	if t.building() {
-		t.g.Fail(graph.Here(), fmt.Errorf(format, args...))
+		t.g.Fail(t.g.Here(), fmt.Errorf(format, args...))
 	}
 	return t.none()
 }
@@ -123,7 +123,7 @@ func (t Tensor) Require(c shape.Condition, format string, args ...any) Tensor {
 		return t.Errorf(format, args...)
 	}
 	if len(needs) > 0 && t.building() {
-		t.g.Requirements = append(t.g.Requirements, graph.Requirement{Condition: c, Site: graph.Here()})
+		t.g.Requirements = append(t.g.Requirements, graph.Requirement{Condition: c, Site: t.g.Here()})
 	}
 	return t
 }
@@ -156,7 +156,7 @@ func (t Tensor) add(op graph.Op, attrs graph.Attrs, args ...Tensor) Tensor {
 	for i, arg := range args {
 		nodes[i] = arg.node
 	}
-	return Tensor{t.g, t.g.Add(graph.Here(), op, attrs, nodes...)}
+	return Tensor{t.g, t.g.Add(t.g.Here(), op, attrs, nodes...)}
 }
 
 // resolve checks an axis of t, and counts a negative one from the end.
