@@ -3,6 +3,7 @@ module github.com/weft-tensor/weft
 go 1.26.0
 
 require (
+	github.com/edsrzf/mmap-go v1.2.0 // indirect
 	github.com/kr/pretty v0.3.1 // indirect
 	github.com/kr/text v0.2.0 // indirect
 	github.com/rogpeppe/go-internal v1.9.0 // indirect

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/weft-tensor/weft/internal/memory"
@@ -15,9 +16,10 @@ import (
 type Array struct {
 	dtype   DType
 	shape   []int
-	strides []int  // in elements; nil if the array is contiguous
-	origin  int    // the place in bytes, in elements, of the one whose indices are all 0
-	bytes   []byte // from the lowest element to the highest
+	strides []int           // in elements; nil if the array is contiguous
+	origin  int             // the place in bytes, in elements, of the one whose indices are all 0
+	bytes   []byte          // from the lowest element to the highest
+	mapped  *mappedElements // in place of bytes, if the array is over a file
 	err     error
 }
 
@@ -67,9 +69,12 @@ func Zeros(dtype DType, sizes ...int) Array {
 	if n > memory.HugePage && n > memory.Ceiling() {
 		return a.fail("%v%v takes %d bytes, which is more than the machine has", dtype, shape.Of(sizes...), n)
 	}
-	a.bytes = memory.BytesOf(make([]uint64, (n+7)/8))[:n]
+	a.bytes = alignedBytes(n)
 	return a
 }
+
+// alignedBytes returns n zero bytes that can be viewed as any dtype.
+func alignedBytes(n int) []byte { return memory.BytesOf(make([]uint64, (n+7)/8))[:n] }
 
 // Strided views data as an array whose element (i, j, ...) is
 // data[offset + i*strides[0] + j*strides[1] + ...]. Strides may be negative or
@@ -131,7 +136,7 @@ func Data[T Element](a Array) ([]T, error) {
 	if want := DTypeOf[T](); a.dtype != want {
 		return nil, &Error{Err: fmt.Errorf("the array holds %v, not %v", a.dtype, want)}
 	}
-	return memory.View[T](a.bytes), nil
+	return memory.View[T](a.Bytes()), nil
 }
 
 // Err reports a mistake in making a, such as sizes that do not fit the slice.
@@ -177,7 +182,12 @@ func (a Array) Stride(axis int) int {
 
 // Bytes returns the memory from a's lowest element to its highest, which for a
 // contiguous array is exactly its elements.
-func (a Array) Bytes() []byte { return a.bytes }
+func (a Array) Bytes() []byte {
+	if a.mapped != nil {
+		return a.mapped.move()
+	}
+	return a.bytes
+}
 
 // At returns the element that has an index on each axis. Like indexing a slice,
 // it panics if there is no such element.
@@ -209,6 +219,8 @@ func (a Array) Item(i int) Scalar {
 }
 
 func (a Array) load(place int) Scalar {
+	a.bytes = a.readOnly()
+	defer runtime.KeepAlive(a.mapped)
 	switch d := a.dtype; {
 	case d == Float64:
 		return d.Float(memory.View[float64](a.bytes)[place])

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 
 	"github.com/weft-tensor/weft/internal/memory"
@@ -59,6 +60,12 @@ func (a Array) copyFrom(src Array) {
 	if a.Len() == 0 {
 		return
 	}
+	if src.inFile() && a.IsContiguous() {
+		src.mapped.copyTo(a.Bytes())
+		return
+	}
+	a.bytes, src.bytes = a.Bytes(), src.readOnly()
+	defer runtime.KeepAlive(src.mapped)
 	var room [shape.MaxRank + 2]copyLoop
 	loops := room[:0] // innermost first, merged where both sides allow
 	for axis, size := range slices.Backward(a.shape) {

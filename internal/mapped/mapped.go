@@ -1,0 +1,61 @@
+// Package mapped maps files into memory, read-only, and makes arrays over them.
+package mapped
+
+import (
+	"fmt"
+	"math"
+	"os"
+	"runtime"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/memory"
+)
+
+// A File is a file's contents. There is no Close: the collector unmaps a File
+// when neither it nor any of its arrays is reachable.
+type File struct {
+	// Bytes must not be written. A slice of it does not keep the File mapped,
+	// so a parser holds the File, or defers runtime.KeepAlive, and copies the strings that it keeps.
+	Bytes []byte
+}
+
+// Open maps a regular file. Where the system has no mapping, it reads the file.
+func Open(path string) (*File, error) {
+	info, err := os.Stat(path) // first, because opening a pipe would wait for a writer
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, fmt.Errorf("%s is a folder, not a file", path)
+	case !info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	case info.Size() > math.MaxInt:
+		return nil, fmt.Errorf("%s has %d bytes, which is more than this system can map", path, info.Size())
+	case info.Size() == 0:
+		return &File{}, nil
+	}
+	return open(path)
+}
+
+// Array returns an array over part, which keeps f mapped. Part is a slice of
+// f.Bytes at any alignment, or else ordinary memory, as for graph.FromBytes.
+func (f *File) Array(dtype graph.DType, part []byte, sizes ...int) graph.Array {
+	if _, inside := f.offset(part); !inside {
+		return graph.FromBytes(dtype, part, sizes...)
+	}
+	return graph.FromMapping(f, dtype, part, sizes...)
+}
+
+// Evict drops the pages under part from the process's memory. They are read
+// from the file again if they are needed, so it is safe at any time.
+func (f *File) Evict(part []byte) {
+	if start, inside := f.offset(part); inside {
+		evict(f.Bytes[start-start%os.Getpagesize() : start+len(part)])
+	}
+	runtime.KeepAlive(f)
+}
+
+func (f *File) offset(part []byte) (start int, inside bool) {
+	distance := memory.Address(part) - memory.Address(f.Bytes)
+	return int(distance), distance < uintptr(len(f.Bytes)) && len(part) <= len(f.Bytes)-int(distance)
+}
