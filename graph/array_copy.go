@@ -44,6 +44,24 @@ func (a Array) CopyFrom(src Array) error {
 	return nil
 }
 
+// Transpose returns a view of a with its axes reversed.
+func (a Array) Transpose() Array {
+	if a.Err() != nil || len(a.shape) < 2 {
+		return a
+	}
+	strides := make([]int, len(a.shape))
+	for axis := range strides {
+		strides[axis] = a.Stride(axis)
+	}
+	view := Array{dtype: a.dtype, shape: slices.Clone(a.shape), strides: strides, origin: a.origin, bytes: a.Bytes()}
+	slices.Reverse(view.shape)
+	slices.Reverse(view.strides)
+	if a.Len() == 0 {
+		view.strides = nil
+	}
+	return view
+}
+
 // Over returns a contiguous array of a's dtype and shape at the start of bytes,
 // which must be long enough. It does not allocate.
 func (a Array) Over(bytes []byte) Array {

@@ -21,20 +21,29 @@ type File struct {
 
 // Open maps a regular file. Where the system has no mapping, it reads the file.
 func Open(path string) (*File, error) {
-	info, err := os.Stat(path) // first, because opening a pipe would wait for a writer
-	switch {
+	switch size, err := Size(path); {
 	case err != nil:
 		return nil, err
-	case info.IsDir():
-		return nil, fmt.Errorf("%s is a folder, not a file", path)
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > math.MaxInt:
-		return nil, fmt.Errorf("%s has %d bytes, which is more than this system can map", path, info.Size())
-	case info.Size() == 0:
+	case size > math.MaxInt:
+		return nil, fmt.Errorf("%s has %d bytes, which is more than this system can map", path, size)
+	case size == 0:
 		return &File{}, nil
 	}
 	return open(path)
+}
+
+// Size returns a regular file's size. It does not open it, because opening a pipe would wait for a writer.
+func Size(path string) (int64, error) {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return 0, err
+	case info.IsDir():
+		return 0, fmt.Errorf("%s is a folder, not a file", path)
+	case !info.Mode().IsRegular():
+		return 0, fmt.Errorf("%s is not a regular file", path)
+	default:
+		return info.Size(), nil
+	}
 }
 
 // Array returns an array over part, which keeps f mapped. Part is a slice of

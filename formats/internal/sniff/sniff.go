@@ -16,6 +16,7 @@ type Kind string
 const (
 	Unknown     Kind = ""
 	GGUF        Kind = "a GGUF file"
+	JSON        Kind = "JSON text"
 	NPY         Kind = "a NumPy .npy file"
 	ONNX        Kind = "an ONNX model"
 	Safetensors Kind = "a safetensors file"
@@ -72,7 +73,7 @@ func Of(head []byte) Kind {
 
 func textKind(head []byte) Kind {
 	const cutRune = utf8.UTFMax - 1 // what the end of head may leave of a character
-	text := bytes.TrimSpace(bytes.TrimPrefix(head, []byte("\ufeff")))
+	text := bytes.TrimSpace(TrimBOM(head))
 	switch {
 	case len(text) == 0 || len(bytes.ToValidUTF8(text, nil)) < len(text)-cutRune || text[0] >= utf8.RuneSelf:
 		return Unknown
@@ -81,10 +82,13 @@ func textKind(head []byte) Kind {
 	case text[0] == '<':
 		return "an HTML or XML page (perhaps from a failed download)"
 	case text[0] == '{' || text[0] == '[':
-		return "JSON text"
+		return JSON
 	}
 	return "a text file"
 }
+
+// TrimBOM drops the byte order mark that some Windows editors put before text.
+func TrimBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
 // Check returns an error that names the file's kind if it is recognisably not the
 // one wanted. A file of no known kind passes, and is left to the parser.
