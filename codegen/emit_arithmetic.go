@@ -12,7 +12,7 @@ import (
 // instructions are the ops that the IR has, for signed numbers and floats, then for unsigned numbers.
 var instructions = map[graph.Op][2]ir.Op{
 	graph.Floor: {ir.Floor}, graph.Ceil: {ir.Ceil}, graph.Trunc: {ir.Trunc}, graph.Round: {ir.Round},
-	graph.Sqrt: {ir.Sqrt}, graph.Abs: {ir.Abs}, graph.MulAdd: {ir.MulAdd},
+	graph.Sqrt: {ir.Sqrt}, graph.Abs: {ir.Abs}, graph.MulAdd: {ir.MulAdd}, graph.DotBytes: {ir.DotBytes},
 	graph.Add: {ir.Add, ir.Add}, graph.Sub: {ir.Sub, ir.Sub}, graph.Mul: {ir.Mul, ir.Mul}, graph.Div: {ir.Div, ir.DivU},
 	graph.Min: {ir.Min, ir.MinU}, graph.Max: {ir.Max, ir.MaxU},
 	graph.And: {ir.And, ir.And}, graph.Or: {ir.Or, ir.Or}, graph.Xor: {ir.Xor, ir.Xor},

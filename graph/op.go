@@ -67,6 +67,9 @@ const (
 
 	Select // a bool, then the value where it is true, then the other
 	MulAdd // a*b + c, which a target may round once
+	// DotBytes, on int32, is c plus the four products of a's bytes, unsigned, and b's,
+	// signed. The compiler makes it out of sums of products of 8-bit integers.
+	DotBytes
 
 	Detach     // x, with no gradient
 	Contiguous // x, stored in row-major order
@@ -98,6 +101,7 @@ const (
 	bools class = 1 << iota
 	integers
 	floats
+	words // int32 alone
 
 	numbers  = integers | floats
 	bitwise  = bools | integers
@@ -105,7 +109,8 @@ const (
 )
 
 func (c class) has(d DType) bool {
-	return c&bools != 0 && d == Bool || c&integers != 0 && d.IsInteger() || c&floats != 0 && d.IsFloat()
+	return c&bools != 0 && d == Bool || c&integers != 0 && d.IsInteger() || c&floats != 0 && d.IsFloat() ||
+		c&words != 0 && d == Int32
 }
 
 const variadic = -1
@@ -134,7 +139,7 @@ var primitives = [...]struct {
 	And: {"and", 2, bitwise}, Or: {"or", 2, bitwise}, Xor: {"xor", 2, bitwise},
 	ShiftLeft: {"shl", 2, integers}, ShiftRight: {"shr", 2, integers},
 	Equal: {"eq", 2, anything}, NotEqual: {"ne", 2, anything}, Less: {"lt", 2, anything}, LessEqual: {"le", 2, anything},
-	Select: {"select", 3, anything}, MulAdd: {"muladd", 3, floats},
+	Select: {"select", 3, anything}, MulAdd: {"muladd", 3, floats}, DotBytes: {"dotbytes", 3, words},
 	Detach: {"detach", 1, anything}, Contiguous: {"contiguous", 1, anything},
 
 	Reduce: {"reduce", 1, anything}, Scan: {"scan", 1, anything},

@@ -37,12 +37,18 @@ func (isa ISA) Supported() bool {
 	return x.HasAVX2 && x.HasFMA && hasF16C() && canCall
 }
 
+// hasVNNI reports whether this processor has vpdpbusd in the ISA's encoding.
+func (isa ISA) hasVNNI() bool {
+	return [...]bool{AVX2: cpu.X86.HasAVXVNNI, AVX512: cpu.X86.HasAVX512VNNI}[isa]
+}
+
 // Machine describes the ISA, with the caches of this processor.
 func (isa ISA) Machine() ir.Machine {
 	m := ir.Machine{Lanes: 8, Registers: 16, Shuffles: true, Prefetches: true, Fuses: true, LookupLanes: 16, EstimateBits: 11}
 	if isa == AVX512 {
 		m = ir.Machine{Lanes: 16, Registers: 32, Shuffles: true, Prefetches: true, Fuses: true, Scales: true, LookupLanes: 32, EstimateBits: 14}
 	}
+	m.Dots = true
 	m.L1, m.L2 = cacheSizes()
 	return m
 }
@@ -77,8 +83,10 @@ type Code struct {
 
 // Compile translates f, which was built for the ISA's Machine. It panics if f
 // breaks the rules of the IR.
-func (isa ISA) Compile(f *ir.Func) *Code {
-	p := selectInstructions(isa, f)
+func (isa ISA) Compile(f *ir.Func) *Code { return isa.compile(f, isa.hasVNNI()) }
+
+func (isa ISA) compile(f *ir.Func, vnni bool) *Code {
+	p := selectInstructions(isa, vnni, f)
 	e := newEmitter(p)
 	slots := regalloc.Allocate(&p.Func, isa.banks(), e)
 	text := e.finish()

@@ -141,6 +141,12 @@ var (
 	vpsra  = pair{shift("vpsrad", 0x72, 4, ps), shift("vpsraq", 0x72, 4, pd|evexOnly)}
 
 	vpmuludq = def("vpmuludq", 0x660ff4, pd|commutes)
+
+	// The first source of the two that multiply bytes is unsigned, and the second signed.
+	vpdpbusd   = def("vpdpbusd", 0x663850, ps)
+	vpmaddubsw = def("vpmaddubsw", 0x663804, 0)
+	vpmaddwd   = def("vpmaddwd", 0x660ff5, commutes)
+	vpaddw     = def("vpaddw", 0x660ffd, commutes)
 )
 
 // Comparisons and masks.

@@ -20,14 +20,18 @@ type selector struct {
 
 	constants    map[constantKey]value
 	tableNumbers map[string]int64
+
+	vnni bool // vpdpbusd exists
+	dots map[value]shortSum
 }
 
-func selectInstructions(isa ISA, f *ir.Func) *program {
+func selectInstructions(isa ISA, vnni bool, f *ir.Func) *program {
 	n := len(f.Instrs)
 	s := &selector{
 		source: f, size: isa.vectorSize(),
 		values: make([]value, n), uses: make([]int32, n), scopes: make([]scope, 1, 8),
 		constants: map[constantKey]value{}, tableNumbers: map[string]int64{},
+		vnni: vnni, dots: map[value]shortSum{},
 	}
 	s.isa, s.Instrs, s.details = isa, make([]instr, 1, n+n/4+16), make([]detail, 1, n+n/4+16)
 	s.countUses(f.Body)
@@ -93,6 +97,8 @@ func (s *selector) selectValue(in *ir.Instr) value {
 		return s.addressOf(address{})
 	case ir.MulAdd, ir.FMA:
 		return s.fma(t, x, y, z)
+	case ir.DotBytes:
+		return s.dot(x, y, z, s.largestByte(in.Args[0]))
 	case ir.Quantum:
 		return s.quantum(in.Storage, x)
 	case ir.Equal, ir.NotEqual, ir.Less, ir.LessEqual, ir.LessU, ir.LessEqualU:
@@ -132,6 +138,7 @@ type scope struct {
 	floor   int // nothing is hoisted above this depth
 	hasLoop bool
 	firsts  map[firstKey]value
+	nibbles map[value][]value
 }
 
 func (s *selector) top() *scope { return &s.scopes[len(s.scopes)-1] }

@@ -172,7 +172,7 @@ func (b *Builder) Table(op Op, t Type, table []uint64, args ...Value) Value {
 	return b.Emit(in)
 }
 
-// simplify returns an existing value that equals in, or None.
+// simplify returns another value that equals in, or None.
 func (b *Builder) simplify(in Instr) Value {
 	x, y := in.Args[0], in.Args[1]
 	switch {
@@ -186,8 +186,34 @@ func (b *Builder) simplify(in Instr) Value {
 		}
 	case in.Type == Int && in.Op >= Add && in.Op <= FloorDiv:
 		return b.simplifyInt(in.Op, x, y)
+	case in.Op == DotBytes && !b.Machine.Dots:
+		return b.expandDot(x, y, in.Args[2])
+	case in.Type == I32:
+		return b.simplifyWords(in.Op, x, y)
 	}
 	return None
+}
+
+// simplifyWords settles the shifts that pick a bit field at a known place.
+func (b *Builder) simplifyWords(op Op, x, y Value) Value {
+	p, knownX := b.Constant(x)
+	q, knownY := b.Constant(y)
+	switch {
+	case op == Mul && knownX && knownY:
+		return b.Bits(I32, uint64(p*q))
+	case op >= Shl && op <= ShrU && knownY && q == 0:
+		return x
+	}
+	return None
+}
+
+func (b *Builder) expandDot(unsigned, signed, sum Value) Value {
+	with := func(op Op, v Value, n uint64) Value { return b.Op(op, v, b.Bits(I32, n)) }
+	for place := uint64(0); place < 32; place += 8 {
+		x, y := with(And, with(ShrU, unsigned, place), 0xff), with(Shr, with(Shl, signed, 24-place), 24)
+		sum = b.Op(Add, sum, b.Op(Mul, x, y))
+	}
+	return sum
 }
 
 func (b *Builder) simplifyInt(op Op, x, y Value) Value {

@@ -112,6 +112,7 @@ type Machine struct {
 	Prefetches   bool // Prefetch does something
 	Scales       bool // Scale exists
 	Fuses        bool // MulAdd rounds once, and FMA costs no more
+	Dots         bool // DotBytes exists
 	LookupLanes  int  // the longest table of 32-bit elements that Lookup reads without a gather
 	EstimateBits int  // correct bits of RecipEstimate and RsqrtEstimate; 0 if there are none
 }

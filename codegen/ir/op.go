@@ -47,6 +47,10 @@ const (
 	Shr  // arithmetic
 	ShrU // logical
 
+	// DotBytes, on I32, is c plus the four products of a's bytes, unsigned, and
+	// b's, signed. Without Machine.Dots the Builder writes it in other instructions.
+	DotBytes
+
 	// On every vector, by its bits, and on masks.
 
 	And

@@ -36,7 +36,7 @@ func Run(t *testing.T, target Target) {
 		run  func(*testing.T, Target)
 	}{
 		{"Scalars", testScalars}, {"Lanes", testLanes}, {"Conversions", testConversions}, {"Estimates", testEstimates},
-		{"Masks", testMasks}, {"MaskedOps", testMaskedOps}, {"Negations", testNegations},
+		{"Masks", testMasks}, {"MaskedOps", testMaskedOps}, {"Negations", testNegations}, {"Dots", testDots},
 		{"Shuffles", testShuffles}, {"Lookups", testLookups},
 		{"Loads", testLoads}, {"Stores", testStores}, {"Addresses", testAddresses}, {"Ordering", testOrdering},
 		{"Transpose", testTranspose}, {"Fold", testFold}, {"Loops", testLoops}, {"Random", testRandom},

@@ -40,10 +40,20 @@ func (s *step) function() func(a, b, c cell) cell {
 		return func(a, _, _ cell) cell { return s.bitcast(a, from) }
 	case op.IsComparison():
 		return func(a, b, _ cell) cell { return s.compare(a, b, from) }
+	case op == graph.DotBytes:
+		return dotBytes
 	case from.IsFloat():
 		return s.floatFunction()
 	}
 	return func(a, b, _ cell) cell { return cell{bits: integerOp(s.Op, from, a.bits, b.bits)} }
+}
+
+func dotBytes(a, b, c cell) cell {
+	sum := int32(c.bits)
+	for i := range 4 {
+		sum += int32(uint8(a.bits>>(8*i))) * int32(int8(b.bits>>(8*i)))
+	}
+	return cell{bits: uint64(sum)}
 }
 
 func (s *step) choose(condition, a, b cell) cell {
