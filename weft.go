@@ -39,6 +39,10 @@ type (
 	BufferPlan = runtime.BufferPlan
 	// A Placement is one buffer of a BufferPlan.
 	Placement = runtime.Placement
+	// A KernelListing is one kernel of a Program, as its dumps show it.
+	KernelListing = runtime.KernelListing
+	// A BufferUse is a buffer that a kernel touches.
+	BufferUse = runtime.BufferUse
 	// A Profile says what each kernel of a Call costs.
 	Profile = runtime.Profile
 	// A KernelProfile is one row of a Profile.

@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"text/tabwriter"
 
 	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/passes/kernel"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -18,26 +20,78 @@ func (p *Program) String() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "program for %s: %s", p.Target(), plural(len(p.steps), "kernel"))
 	if p.isStatic() {
-		fmt.Fprintf(&text, ", arena %s", formatBytes(p.static.extent))
+		fmt.Fprintf(&text, ", arena %s", memory.Format(p.static.extent))
 	}
-	fmt.Fprintf(&text, ", weights %s\n", formatBytes(p.weights.size))
+	fmt.Fprintf(&text, ", weights %s\n", memory.Format(p.weights.size))
 	for _, r := range p.requirements {
 		fmt.Fprintf(&text, "require %v\n", r.Condition)
 	}
-	for title, k := range p.titled {
-		fmt.Fprintf(&text, "\n%s\n", title)
-		for _, use := range k.Buffers {
-			verb := "reads "
-			if use.Writes {
-				verb = "writes"
-			}
-			fmt.Fprintf(&text, "  %s %s\n", verb, describeBuffer(use.Buffer))
-		}
-		if k.Loops != nil {
-			text.WriteString(indent(k.Loops()))
-		}
+	for _, k := range p.Listing() {
+		fmt.Fprintf(&text, "\n%s\n%s", k.Name, indent(k.String()))
 	}
 	return strings.TrimSuffix(text.String(), "\n")
+}
+
+// A KernelListing is one kernel of a program, as its dumps show it.
+type KernelListing struct {
+	Name    string
+	Setup   bool // it ran once, when the program was compiled
+	Buffers []BufferUse
+	Loops   string   // empty for a sort in Go
+	Lines   []string // of the user's program, as main.go:12
+
+	code   *codegen.Code
+	sameAs string // the first kernel with this code, if that is another
+}
+
+// A BufferUse is a buffer that a kernel touches. Place and Name together identify the buffer.
+type BufferUse struct {
+	Place         string // input, output, state, constant, prepared or temporary
+	Name          string
+	Type          string // as float32[n,4], with the strides unless it is row-major
+	Reads, Writes bool
+}
+
+// Listing describes the kernels of the setup, and then those of a run, in order.
+func (p *Program) Listing() (kernels []KernelListing) {
+	first := map[*codegen.Code]string{}
+	for title, k := range p.titled {
+		code := p.module.Code[k.Func]
+		listing := KernelListing{Name: title, Setup: len(kernels) < len(p.setup), Lines: positions(k), code: code, sameAs: first[code]}
+		first[code] = cmp.Or(first[code], title)
+		for _, use := range k.Buffers {
+			listing.Buffers = append(listing.Buffers, describeUse(use))
+		}
+		if k.Loops != nil {
+			listing.Loops = k.Loops()
+		}
+		kernels = append(kernels, listing)
+	}
+	return kernels
+}
+
+// String prints the buffers and the loop nest.
+func (k KernelListing) String() string {
+	var text strings.Builder
+	for _, b := range k.Buffers {
+		verb := "reads "
+		if b.Writes {
+			verb = "writes"
+		}
+		fmt.Fprintln(&text, verb, b.Place, b.Name, b.Type)
+	}
+	return text.String() + k.Loops
+}
+
+// Disassembly lists the kernel's instructions under its name, unless an earlier kernel has the same.
+func (k KernelListing) Disassembly() string {
+	switch {
+	case k.code == nil:
+		return k.Name + ": a sort, in Go\n"
+	case k.sameAs != "":
+		return fmt.Sprintf("%s: the same code as %s\n", k.Name, k.sameAs)
+	}
+	return k.Name + ":\n" + indent(k.code.Disassemble())
 }
 
 // titled yields every kernel, those of the setup first, under the name that dumps give it.
@@ -61,32 +115,23 @@ func (p *Program) title(step int) string {
 	return fmt.Sprintf("kernel %d", step)
 }
 
-func describeBuffer(b *kernel.Buffer) string {
+func describeUse(b codegen.Use) BufferUse {
 	places := [...]string{
 		kernel.Temporary: "temporary", kernel.Input: "input", kernel.Output: "output", kernel.State: "state",
 		kernel.Constant: "constant", kernel.Prepared: "prepared", kernel.Scratch: "scratch",
 	}
-	text := fmt.Sprintf("%s %s %v%v", places[b.Place], b.Name, b.DType, b.Shape)
+	text := fmt.Sprintf("%v%v", b.DType, b.Shape)
 	if !slices.IsSorted(b.Order) {
 		text += fmt.Sprintf(" strides %v", shape.Shape(b.Strides()))
 	}
-	return text
+	return BufferUse{places[b.Place], b.Name, text, b.Reads, b.Writes}
 }
 
 // Disassembly lists the instructions of each kernel.
 func (p *Program) Disassembly() string {
 	var text strings.Builder
-	first := map[*codegen.Code]string{}
-	for title, k := range p.titled {
-		switch code := p.module.Code[k.Func]; {
-		case code == nil:
-			fmt.Fprintf(&text, "%s: a sort, in Go\n", title)
-		case first[code] != "":
-			fmt.Fprintf(&text, "%s: the same code as %s\n", title, first[code])
-		default:
-			first[code] = title
-			fmt.Fprintf(&text, "%s:\n%s", title, indent(code.Disassemble()))
-		}
+	for _, k := range p.Listing() {
+		text.WriteString(k.Disassembly())
 	}
 	return text.String()
 }
@@ -152,7 +197,7 @@ func (plan BufferPlan) String() string {
 		rows = append(rows, row)
 	}
 	return fmt.Sprintf("arena %s, peak of live bytes %s, scratch %s, weights %s\n%s",
-		formatBytes(plan.Arena), formatBytes(plan.Peak), formatBytes(plan.Scratch), formatBytes(plan.Weights), table(rows))
+		memory.Format(plan.Arena), memory.Format(plan.Peak), memory.Format(plan.Scratch), memory.Format(plan.Weights), table(rows))
 }
 
 // table aligns rows whose columns are separated by tabs.

@@ -88,3 +88,11 @@ func TestDumpsAndProfile(t *testing.T) {
 	assert.Equal(t, 2*4*n*n, profile[1].Bytes)
 	assert.Regexp(t, `GFLOP/s +GB/s.*\nkernel 0 .*program_test.go:\d+`, profile.String())
 }
+
+func TestListing(t *testing.T) {
+	kernels := compile(t, squarings(2, 32)).Listing()
+	require.Len(t, kernels, 2)
+	assert.Equal(t, "kernel 1", kernels[1].Name)
+	assert.Contains(t, kernels[0].Buffers, weft.BufferUse{Place: "input", Name: "x", Type: "float32[32,32]", Reads: true})
+	assert.Contains(t, kernels[0].Loops, "reduce.add")
+}

@@ -22,11 +22,11 @@ type LimitError struct {
 func (e *LimitError) Error() string {
 	switch {
 	case e.Err != nil:
-		return fmt.Sprintf("%s needs %s of memory: %v", e.What, formatBytes(e.Need), e.Err)
+		return fmt.Sprintf("%s needs %s of memory: %v", e.What, memory.Format(e.Need), e.Err)
 	case e.Need >= maxBytes:
 		return fmt.Sprintf("%s needs more memory than can be addressed", e.What)
 	}
-	return fmt.Sprintf("%s needs %s of memory, and the limit is %s", e.What, formatBytes(e.Need), formatBytes(e.Limit))
+	return fmt.Sprintf("%s needs %s of memory, and the limit is %s", e.What, memory.Format(e.Need), memory.Format(e.Limit))
 }
 
 // Unwrap returns Err.
@@ -55,15 +55,4 @@ func mistake(format string, args ...any) error { return mistakeAt(graph.Site{}, 
 
 func mistakeAt(site graph.Site, format string, args ...any) error {
 	return &graph.Error{Site: site, Err: fmt.Errorf(format, args...)}
-}
-
-func formatBytes(n int) string {
-	size, unit := float64(n), -1
-	for ; size >= 1024; unit++ {
-		size /= 1024
-	}
-	if unit < 0 {
-		return fmt.Sprintf("%d B", n)
-	}
-	return fmt.Sprintf("%.4g %ciB", size, "KMGTPE"[unit])
 }
