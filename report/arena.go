@@ -1,0 +1,33 @@
+package report
+
+import "github.com/weft-tensor/weft"
+
+// An arena is a chart with a column for each kernel, and a box for each buffer's addresses and lifetime.
+type arena struct {
+	weft.BufferPlan
+	Boxes  []box
+	Column float64 // the width of one
+}
+
+// A box is measured in percent of the chart.
+type box struct {
+	weft.Placement
+	Left, Width, Bottom, Height float64
+	Writer                      *kernel
+}
+
+func drawArena(plan weft.BufferPlan, kernels []kernel) *arena {
+	a := &arena{BufferPlan: plan, Column: percent(1, max(len(kernels), 1))}
+	for _, b := range plan.Buffers {
+		if b.Size == 0 {
+			continue
+		}
+		begin, end := float64(b.First), float64(b.Last+1)
+		if b.InPlace { // the first half of the column is the overwritten buffer's
+			begin += 0.5
+		}
+		a.Boxes = append(a.Boxes, box{b, begin * a.Column, (end - begin) * a.Column,
+			percent(b.Offset, plan.Arena), percent(b.Size, plan.Arena), &kernels[b.First]})
+	}
+	return a
+}

@@ -1,0 +1,75 @@
+// Package report shows what the compiler makes of a graph, as one HTML page that needs no
+// network: the graph before and after fusion, the graph after each pass, each kernel's loops
+// and time, and the arena over a run.
+package report
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"slices"
+
+	"github.com/weft-tensor/weft"
+	"github.com/weft-tensor/weft/graph"
+)
+
+// Options adjust a report.
+type Options struct {
+	Title   string
+	Inputs  weft.Arrays    // on which to time the kernels
+	Sizes   map[string]int // of symbols that no input decides
+	Runs    int            // over which each kernel's median time is taken; 0 means 10
+	Compile []weft.Option  // the report takes the place of any Observe among them
+}
+
+// Write compiles g and writes its page to w. If g needs inputs and none are given, the page
+// has no times, and an arena only if all sizes are known. The runs update copies of g's states.
+func Write(ctx context.Context, w io.Writer, g *graph.Graph, options Options) (err error) {
+	var steps []step
+	program, err := weft.Compile(g, append(slices.Clip(options.Compile), weft.Observe(func(pass string, g *graph.Graph) {
+		steps = append(steps, step{pass, g})
+	}))...)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, program.Close()) }()
+	m, err := measure(ctx, program, options)
+	if err != nil {
+		return err
+	}
+	return pageTemplate.Execute(w, newPage(cmp.Or(options.Title, "Weft program"), g, steps, program, m))
+}
+
+// A measurement is what is known of a run. Either part is nil if it needs what was not given.
+type measurement struct {
+	plan    *weft.BufferPlan
+	profile weft.Profile
+}
+
+func measure(ctx context.Context, program *weft.Program, options Options) (m measurement, err error) {
+	var bindings []weft.Binding
+	for symbol, size := range options.Sizes {
+		bindings = append(bindings, weft.Size(symbol, size))
+	}
+	plan, err := program.BufferPlan(options.Inputs, bindings...)
+	if err != nil {
+		if len(options.Inputs)+len(options.Sizes) == 0 {
+			return m, nil // the sizes are open
+		}
+		return m, err
+	}
+	m.plan = &plan
+	if len(options.Inputs) == 0 && slices.ContainsFunc(program.Inputs(), func(in weft.Port) bool { return !in.Optional }) {
+		return m, nil
+	}
+	for _, state := range program.States() {
+		bindings = append(bindings, weft.Use(state, state.Clone()))
+	}
+	call, err := program.Bind(options.Inputs, nil, bindings...)
+	if err != nil {
+		return m, err
+	}
+	defer call.Close()
+	m.profile, err = call.Profile(ctx, cmp.Or(options.Runs, 10))
+	return m, err
+}
