@@ -41,23 +41,33 @@ func (t Tensor) Reciprocal() Tensor { return t.Scalar(1).Div(t) }
 // Minimum returns the smaller of t and other, or NaN if either is.
 func (t Tensor) Minimum(other any) Tensor { return t.binary(graph.Min, other) }
 
-// Maximum returns the larger of t and other, or NaN if either is.
+// Maximum returns the larger of t and other, or NaN if either is. Here and in Minimum, tensors
+// that tie share the gradient, and one that ties with a number gets none.
 func (t Tensor) Maximum(other any) Tensor { return t.binary(graph.Max, other) }
 
 // Clamp limits t to lie between low and high. A nil bound is no bound, and NaN stays NaN.
+// An element that equals a bound keeps its gradient.
 func (t Tensor) Clamp(low, high any) Tensor {
 	if low != nil {
-		t = t.Maximum(low)
+		t = t.Maximum(low).keepingGradient(t, low, Tensor.Less)
 	}
 	if high != nil {
-		t = t.Minimum(high)
+		t = t.Minimum(high).keepingGradient(t, high, Tensor.Greater)
 	}
 	return t
 }
 
+// keepingGradient gives t, which is x held to a bound, the gradient of x wherever that is not past the bound.
+func (t Tensor) keepingGradient(x Tensor, bound any, past func(Tensor, any) Tensor) Tensor {
+	if !t.DType().IsFloat() {
+		return t
+	}
+	return t.WithGradientOf(Where(past(x, bound), bound, x))
+}
+
 // Sign returns -1, 0 or 1, and NaN for NaN.
 func (t Tensor) Sign() Tensor {
-	sign := Where(t.Greater(0), 1, t.Detach().Abs())
+	sign := Where(t.Greater(0), 1, t.Abs().Trunc()) // Trunc keeps 0 and NaN, and makes the gradient zero
 	return Where(t.Less(0), t.Scalar(1).Neg(), sign)
 }
 

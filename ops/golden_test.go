@@ -18,6 +18,8 @@ func TestEveryOpHasAGoldenCase(t *testing.T) {
 		"Packed.Axis", "Packed.Bits", "Packed.Shape",
 		// These carry values in and out, as the cases do.
 		"Input", "InputOf", "Output", "Key.Tensor", "Packed.Words",
+		// Package grad has their cases.
+		"WithGradientOf", "HasSurrogate",
 		// NumPy has no state.
 		"Read", "AssignTo", "AppendTo")
 }

@@ -94,8 +94,10 @@ func (t Tensor) Hypot(other any) Tensor {
 // LogAddExp returns Log(Exp(t) + Exp(other)), without overflow on the way.
 func (t Tensor) LogAddExp(other any) Tensor {
 	a, b := t.floats(), t.pair(other).floats()
-	gap := Where(a.Equal(b), 0, a.Sub(b).Abs()) // equal infinities have no difference
-	return a.Maximum(b).Add(gap.Neg().Exp().Log1p()).Cast(t.DType())
+	above := a.Greater(b) // one test for both terms, so that their kinks cancel in the gradient
+	high, low := Where(above, a, b), Where(above, b, a)
+	gap := Where(a.Equal(b).And(b.IsInf()), 0, low.Sub(high)) // equal infinities have no difference
+	return high.Add(gap.Exp().Log1p()).Cast(t.DType())
 }
 
 // Pow returns t to a power. On integers it wraps, and a negative power truncates as Div does.

@@ -18,6 +18,12 @@ func (r reduction) variance(x Tensor, correction int) Tensor {
 	return r.of(x.Sub(r.mean(x)).Square(), graph.Add).Div(r.count().Plus(-correction).Max(zero))
 }
 
+// length is Sqrt for a sum of squares. At 0 its gradient is 0, as that of Abs is, and not NaN.
+func (t Tensor) length() Tensor {
+	empty := t.Equal(0)
+	return Where(empty, 0, Where(empty, 1, t).Sqrt())
+}
+
 // Mean returns the average over some axes. Integers and bools give float64, here and in the other statistics.
 func (t Tensor) Mean(axes ...int) Tensor { return t.statistic(axes, reduction.mean) }
 
@@ -28,7 +34,7 @@ func (t Tensor) Var(axes ...int) Tensor {
 
 // Std returns the square root of Var.
 func (t Tensor) Std(axes ...int) Tensor {
-	return t.statistic(axes, func(r reduction, x Tensor) Tensor { return r.variance(x, 0).Sqrt() })
+	return t.statistic(axes, func(r reduction, x Tensor) Tensor { return r.variance(x, 0).length() })
 }
 
 // SampleVar is Var dividing by one less than the number of elements, as PyTorch does.
@@ -38,12 +44,12 @@ func (t Tensor) SampleVar(axes ...int) Tensor {
 
 // SampleStd returns the square root of SampleVar.
 func (t Tensor) SampleStd(axes ...int) Tensor {
-	return t.statistic(axes, func(r reduction, x Tensor) Tensor { return r.variance(x, 1).Sqrt() })
+	return t.statistic(axes, func(r reduction, x Tensor) Tensor { return r.variance(x, 1).length() })
 }
 
 // Norm returns the square root of the sum of the squares over some axes.
 func (t Tensor) Norm(axes ...int) Tensor {
-	return t.statistic(axes, func(r reduction, x Tensor) Tensor { return r.of(x.Square(), graph.Add).Sqrt() })
+	return t.statistic(axes, func(r reduction, x Tensor) Tensor { return r.of(x.Square(), graph.Add).length() })
 }
 
 // LogSumExp returns the logarithm of the sum of the exponentials over some axes, without overflow on the way.

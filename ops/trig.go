@@ -89,7 +89,7 @@ func (t Tensor) Sinh() Tensor {
 
 // Cosh returns the hyperbolic cosine.
 func (t Tensor) Cosh() Tensor {
-	a := t.floats().Abs()
+	a := t.floats().magnitude()
 	e := a.Minimum(2 * largeExponent).Exp()
 	return Where(a.Greater(largeExponent), a.halfExp(), e.Add(e.Reciprocal()).Mul(0.5)).Cast(t.DType())
 }

@@ -10,7 +10,7 @@ import (
 func ReLU(x ops.Tensor) ops.Tensor { return x.Maximum(0) }
 
 // ReLU6 limits x to lie between 0 and 6.
-func ReLU6(x ops.Tensor) ops.Tensor { return x.Clamp(0, 6) }
+func ReLU6(x ops.Tensor) ops.Tensor { return x.Maximum(0).Minimum(6) }
 
 // LeakyReLU scales the negative elements by slope.
 func LeakyReLU(x ops.Tensor, slope float64) ops.Tensor { return leak(x, slope) }

@@ -16,6 +16,9 @@ func TestEveryOpHasAGoldenCase(t *testing.T) {
 		// These are random or keep state, and have tests of their own.
 		"NewParams", "ParamsOf", "Fill", "Uniform", "Normal", "Scope.Param", "Scope.Buffer", "Scope.Dropout",
 		"Params.Constants", "Params.Variables", "Params.Set", "Params.Arrays", "Params.Trainable", "Params.Unused",
+		// Package grad has cases for the losses, with their gradients.
+		"SquaredError", "AbsoluteError", "Huber", "CrossEntropy", "BinaryCrossEntropy", "KLDivergence",
+		// These keep state.
 		"NewCache", "Cache.Append", "Cache.Positions", "Cache.Len", "Cache.Reset")
 }
 

@@ -70,10 +70,15 @@ func floats(t ops.Tensor) ops.Tensor {
 // matching returns wide(t) if t has x's dtype and the given sizes. Left to
 // the arithmetic, widening would hide a wrong dtype, and broadcasting a size of 1.
 func matching(x ops.Tensor, role string, t ops.Tensor, sizes ...shape.Dim) ops.Tensor {
+	return fitting(x, role, t, x.DType(), sizes...)
+}
+
+// fitting is matching for any dtype.
+func fitting(x ops.Tensor, role string, t ops.Tensor, dtype graph.DType, sizes ...shape.Dim) ops.Tensor {
 	const mismatch = "the %s is %v, but an input of %v needs %v%v"
 	t = x.Scalar(t)
-	details := []any{role, t, x, x.DType(), shape.Shape(sizes)}
-	if t.DType() != x.DType() || t.Rank() != len(sizes) {
+	details := []any{role, t, x, dtype, shape.Shape(sizes)}
+	if t.DType() != dtype || t.Rank() != len(sizes) {
 		return x.Errorf(mismatch, details...)
 	}
 	for axis, size := range sizes {

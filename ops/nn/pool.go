@@ -33,7 +33,20 @@ func MaxPool(x ops.Tensor, o PoolOptions) ops.Tensor {
 		return x
 	}
 	lowest := ops.Wrap(x.Graph().Add(graph.Here(), graph.Literal, graph.Attrs{Scalar: x.DType().Lowest()}))
-	return windows(x, o.slides(x), lowest).Max(axesFrom(-spatialAxes(x), 0)...)
+	return firstMax(windows(x, o.slides(x), lowest), spatialAxes(x))
+}
+
+// firstMax is Max over the last few axes. Its whole gradient goes to the first of a tie, as in PyTorch's pools.
+func firstMax(x ops.Tensor, axes int) ops.Tensor {
+	within := axesFrom(-axes, 0)
+	peak := x.Max(within...)
+	if x.Err() != nil || !x.DType().IsFloat() {
+		return peak
+	}
+	window := x.Shape()[x.Rank()-axes:]
+	places := count(x, graph.Int32, window.Size()).Reshape(window)
+	first := ops.Where(x.Less(peak.Unsqueeze(within...)), window.Size(), places).Min(within...)
+	return peak.WithGradientOf(ops.Where(places.Equal(first.Unsqueeze(within...)), x, 0).Sum(within...))
 }
 
 // AvgPool returns the mean of each window. The padding counts as zeros, and an overhang does not count.
@@ -81,7 +94,7 @@ func AdaptiveMaxPool(x ops.Tensor, sizes ...any) ops.Tensor {
 		y, _ = bins(y, firstSpatial+i, size)
 		y = y.MoveAxis(firstSpatial+i+1, -1)
 	}
-	return y.Max(axesFrom(-spatialAxes(x), 0)...)
+	return firstMax(y, spatialAxes(x))
 }
 
 // bins replaces an axis by two: the bins of adaptive pooling, and the elements of each. If the bins

@@ -1,0 +1,81 @@
+package grad
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+)
+
+func scatterAdd(x ops.Tensor, axis int, indices, updates ops.Tensor) ops.Tensor {
+	return primitive(graph.Scatter, graph.Attrs{Axis: axis, Combine: graph.Add}, x, indices, updates)
+}
+
+func sort(s step, _ int) ops.Tensor {
+	return scatterAdd(s.y.FullLike(0), s.Attrs.Axis, primitive(graph.ArgSort, s.Attrs, s.x(0)), s.g.Expand(s.Shape))
+}
+
+// gather adds each cotangent to the place that it was picked from.
+func gather(s step, _ int) ops.Tensor {
+	whole, indices, axis := s.Args[0].Shape, s.x(1), s.Attrs.Axis
+	var picks []int // the axes along which one row of x is picked from many times
+	for a, size := range s.Shape {
+		if a == axis || whole[a].Is(1) && !size.Is(1) {
+			picks, indices = append(picks, a), stretch(indices, a, size)
+		}
+	}
+	if len(picks) == 1 && s.Shape[axis].Is(1) && indices.Size() == s.y.Size() {
+		// One pick from each row, as of a label's logit, is a select, which fuses with whatever follows.
+		at := places(s.y, axis, whole[axis])
+		return ops.Where(fromStart(indices.Cast(at.DType()), whole[axis]).Equal(at), s.g, 0)
+	}
+	others := otherAxes(len(whole), picks)
+	at, _ := slices.BinarySearch(others, axis)
+	inLine := func(t ops.Tensor) ops.Tensor {
+		return t.Permute(slices.Concat(others[:at], picks, others[at:])...).Flatten(at, at+len(picks)-1)
+	}
+	updates := inLine(s.g.Expand(s.Shape))
+	if updates.Err() != nil {
+		return updates
+	}
+	zeros := ops.Zeros(s.Graph(), s.DType, updates.Shape().With(at, whole[axis]))
+	return scatterAdd(zeros, at, inLine(indices), updates).Reshape(whole)
+}
+
+func fromStart(indices ops.Tensor, size any) ops.Tensor {
+	return ops.Where(indices.Less(0), indices.Add(size), indices)
+}
+
+// scatter has operands 0, which is x, and 2, which is the updates.
+func scatter(s step, i int) ops.Tensor {
+	x, indices, updates, axis := s.x(0), s.x(1), s.x(2), s.Attrs.Axis
+	// like combines two other tensors as the node does, and own takes a result to operand i's places.
+	like := func(combine graph.Op, x, updates ops.Tensor) ops.Tensor {
+		return primitive(graph.Scatter, graph.Attrs{Axis: axis, Combine: combine}, x, indices, updates)
+	}
+	picked := func(t ops.Tensor) ops.Tensor {
+		return stretch(t, axis, s.Shape[axis]).Gather(axis, indices)
+	}
+	own := picked
+	if i == 0 {
+		own = func(t ops.Tensor) ops.Tensor { return t }
+	}
+	switch s.Attrs.Combine {
+	case graph.Add:
+		return own(s.g)
+	case graph.Mul:
+		nonzero := func(t ops.Tensor) ops.Tensor { return ops.Where(t.Equal(0), 1, t) }
+		zeros := func(t ops.Tensor) ops.Tensor { return t.Equal(0).Cast(graph.Int32) }
+		others := own(s.g.Mul(like(graph.Mul, nonzero(x), nonzero(updates)))).Div(nonzero(s.x(i)))
+		return ops.Where(own(like(graph.Add, zeros(x), zeros(updates))).Equal(zeros(s.x(i))), others, 0)
+	case graph.Min, graph.Max:
+		winners := like(graph.Add, attains(x, s.y).Cast(tally(x)), attains(updates, picked(s.y)).Cast(tally(x)))
+		return ops.Where(attains(s.x(i), own(s.y)), own(s.g.Cast(tally(x)).Div(winners).Cast(s.DType)), 0)
+	}
+	if i == 0 {
+		return like(0, s.g.Expand(s.Shape), updates.FullLike(0))
+	}
+	turn := places(updates, axis, updates.Dim(axis))
+	last := like(0, ops.Zeros(s.Graph(), turn.DType(), s.Shape), turn.Expand(updates.Shape()))
+	return ops.Where(picked(last).Equal(turn), picked(s.g), 0)
+}

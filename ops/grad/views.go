@@ -1,0 +1,125 @@
+package grad
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// reshape leaves a cotangent unexpanded if only axes of size 1 come and go.
+func reshape(s step, _ int) ops.Tensor {
+	to, from, kept := s.Args[0].Shape, longAxes(s.Shape), longAxes(s.Args[0].Shape)
+	if !slices.EqualFunc(from, kept, func(a, b int) bool { return s.Shape[a] == to[b] }) {
+		return s.g.Expand(s.Shape).Reshape(to)
+	}
+	sizes := ones(len(to))
+	for i, axis := range kept {
+		sizes[axis] = s.g.Dim(from[i])
+	}
+	return s.g.Reshape(sizes)
+}
+
+// longAxes returns the axes whose size is not 1.
+func longAxes(s shape.Shape) (axes []int) {
+	for axis, size := range s {
+		if !size.Is(1) {
+			axes = append(axes, axis)
+		}
+	}
+	return axes
+}
+
+func permute(s step, _ int) ops.Tensor { return s.g.Permute(inverse(s.Attrs.Axes)...) }
+
+func inverse(order []int) []int {
+	inverted := make([]int, len(order))
+	for i, axis := range order {
+		inverted[axis] = i
+	}
+	return inverted
+}
+
+// unslice puts the elements along an axis of g back where a Slice took them from, among zeros.
+func unslice(slice *graph.Node, g ops.Tensor, axis int) ops.Tensor {
+	a, size := slice.Attrs, slice.Args[0].Shape[slice.Attrs.Axis]
+	first, step := a.Start, max(a.Step, -a.Step)
+	gaps := a.Count.Plus(-1).Max(shape.Const(0))
+	if g = stretch(g, axis, a.Count); a.Step < 0 {
+		first, g = first.Sub(gaps.Times(step)), g.Flip(axis)
+	}
+	first = first.Mul(a.Count.Min(one)) // an empty slice may start anywhere
+	after := size.Sub(first).Sub(gaps.Times(step - 1)).Sub(a.Count)
+	if step == 1 {
+		return g.Pad(axis, first, after)
+	}
+	return primitive(graph.Pad, graph.Attrs{Axis: axis, Before: first, After: after, Step: step}, g, g.Scalar(0))
+}
+
+// unpad takes the elements along an axis of g that a Pad did not add.
+func unpad(pad *graph.Node, g ops.Tensor, axis int) ops.Tensor {
+	a := pad.Attrs
+	kept := graph.Attrs{Axis: axis, Start: a.Before, Count: pad.Args[0].Shape[a.Axis], Step: a.Step}
+	return primitive(graph.Slice, kept, stretch(g, axis, pad.Shape[a.Axis]))
+}
+
+func pad(s step, i int) ops.Tensor {
+	axis := s.Attrs.Axis
+	if i == 0 {
+		return unpad(s.Node, s.g, axis)
+	}
+	inside := ops.Full(s.Graph(), graph.Bool, true, ones(len(s.Shape)).With(axis, s.Args[0].Shape[axis]))
+	inside = primitive(graph.Pad, s.Attrs, inside, inside.Scalar(false))
+	return sumTo(ops.Where(inside, 0, s.g), s.Shape, nil)
+}
+
+// split is the rule of Concat.
+func (s sweep) split(at step) {
+	axis, start := at.Attrs.Axis, shape.Const(0)
+	g := stretch(at.g, axis, at.Shape[axis])
+	for _, part := range at.Args {
+		if s.of(part).varies {
+			s.add(part, g.Narrow(axis, start, part.Shape[axis]))
+		}
+		start = start.Add(part.Shape[axis])
+	}
+}
+
+// A piece is the cotangent of a plain slice. Pieces that do not overlap are joined,
+// because padding each and adding them up would take time quadratic in their number.
+type piece struct {
+	axis, start, end int
+	g                ops.Tensor
+}
+
+func isPiece(slice *graph.Node) bool {
+	a := slice.Attrs
+	_, constant := shape.Shape{a.Start, a.Count}.Ints()
+	return constant && a.Step == 1 && !a.Count.Is(0)
+}
+
+func pieceOf(s step) piece {
+	start, _ := s.Attrs.Start.Int()
+	count, _ := s.Attrs.Count.Int()
+	return piece{s.Attrs.Axis, start, start + count, s.g.Expand(s.Shape)}
+}
+
+// assemble returns the sum of the pieces, each in its place in a whole shape.
+func assemble(whole shape.Shape, pieces []piece) (sum ops.Tensor) {
+	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Or(a.axis-b.axis, cmp.Compare(a.start, b.start)) })
+	for len(pieces) > 0 {
+		var row []ops.Tensor
+		axis, start, end := pieces[0].axis, pieces[0].start, pieces[0].start
+		pieces = slices.DeleteFunc(pieces, func(p piece) bool {
+			fits := p.axis == axis && p.start >= end
+			if fits {
+				row, end = append(row, p.g.Pad(axis, p.start-end, 0)), p.end
+			}
+			return fits
+		})
+		sum = plus(sum, ops.Concat(axis, row...).Pad(axis, start, whole[axis].Plus(-end)))
+	}
+	return sum
+}
