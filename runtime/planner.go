@@ -28,6 +28,7 @@ type planner struct {
 	offsets   []int
 	obstacles []ranges
 	change    []int
+	holes     holes
 }
 
 // A timeNode stands for a run of steps.
@@ -39,37 +40,31 @@ type timeNode struct {
 // plan places the slots so that those live together are apart. It returns the
 // bytes that they span, and the peak of live bytes, which no plan can beat.
 //
-// Largest first does well on branching graphs. In order of time, from both ends
-// of the arena, is exact on chains. The better of the two wins.
+// In order of time, from both ends of the arena, is exact on chains. Filling holes suits
+// many long lifetimes, and largest first suits branching graphs. The best of the three wins.
 func (p *planner) plan(slots []slot) (extent, peak int) {
-	peak = p.peak(slots)
-	p.order = p.order[:0]
+	extent, peak = math.MaxInt, p.peak(slots)
+	p.order, p.offsets = resize(p.order, len(slots)), resize(p.offsets, len(slots))
 	for i := range slots {
-		p.order = append(p.order, i)
+		p.order[i] = i
 	}
-	extent = math.MaxInt
-	for _, byTime := range [...]bool{false, true} {
-		slices.SortFunc(p.order, func(i, j int) int {
-			size, time := cmp.Compare(slots[j].size, slots[i].size), cmp.Compare(slots[i].first, slots[j].first)
-			if byTime {
-				return cmp.Or(time, size, i-j)
-			}
-			return cmp.Or(size, time, i-j)
-		})
-		ceiling := 0
-		if byTime {
-			ceiling = peak
-		}
-		if reached := p.place(slots, ceiling); reached < extent {
+	isExact := func(reached int) bool {
+		if reached < extent {
 			extent = reached
 			for i := range slots {
 				slots[i].offset = p.offsets[i]
 			}
 		}
-		if extent <= peak {
-			break
-		}
+		return extent <= peak
 	}
+	larger := func(i, j int) int { return cmp.Compare(slots[j].size, slots[i].size) }
+	earlier := func(i, j int) int { return slots[i].first - slots[j].first }
+	slices.SortFunc(p.order, func(i, j int) int { return cmp.Or(earlier(i, j), larger(i, j), i-j) })
+	if isExact(p.holes.place(slots, p.order, p.offsets)) || isExact(p.place(slots, peak)) {
+		return extent, peak
+	}
+	slices.SortFunc(p.order, func(i, j int) int { return cmp.Or(larger(i, j), earlier(i, j), i-j) })
+	isExact(p.place(slots, 0))
 	return extent, peak
 }
 
@@ -94,7 +89,7 @@ func (p *planner) peak(slots []slot) (peak int) {
 
 // place puts each slot in turn at the bottom, or else against the ceiling, or else as low as it fits.
 func (p *planner) place(slots []slot, ceiling int) (extent int) {
-	p.nodes, p.offsets = resize(p.nodes, 2*p.steps), resize(p.offsets, len(slots))
+	p.nodes = resize(p.nodes, 2*p.steps)
 	for i, n := range p.nodes {
 		p.nodes[i] = timeNode{n.always[:0], n.ever[:0]}
 	}

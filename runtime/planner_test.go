@@ -59,6 +59,14 @@ func TestPlanIsNearThePeak(t *testing.T) {
 	assert.Less(t, total/50, 1.1)
 }
 
+func TestPlanOfManyLongLifetimesIsNearThePeak(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for _, sizes := range []int{16, 1000} {
+		extent, peak := new(planner).plan(randomSlots(r, 5000, 5000, sizes))
+		assert.Less(t, float64(extent)/float64(peak), 1.1)
+	}
+}
+
 func TestPlanOfManyNestedLifetimes(t *testing.T) {
 	const n = 100_000 // as the activations that a backward pass reads
 	r := rand.New(rand.NewPCG(7, 8))
