@@ -25,8 +25,9 @@ func Target(name string) Option { return func(s *settings.Settings) { s.Target =
 // GOMAXPROCS and the number of CPUs do.
 func Threads(n int) Option { return func(s *settings.Settings) { s.Threads = n } }
 
-// MemoryLimit caps the bytes that the weights and one run's arena, scratch and
-// allocated outputs take together. With 0, the default, it is the machine's memory.
+// MemoryLimit caps the bytes that the weights and all concurrent runs take together, in
+// arenas, scratch and allocated outputs. A run that does not fit now waits its turn, and one that
+// never could is a *LimitError. With 0, the default, it is the machine's memory or the cgroup's limit.
 func MemoryLimit(bytes int) Option { return func(s *settings.Settings) { s.MemoryLimit = bytes } }
 
 // Passes adds passes, which run in order after shape inference and before Weft's own.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"unsafe"
 
 	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/shape"
@@ -71,9 +72,6 @@ func (a Array) Over(bytes []byte) Array {
 	return a.fail("%v%v does not fit in %d bytes", a.dtype, shape.Of(a.shape...), len(bytes))
 }
 
-// A copyLoop is one loop of a strided copy.
-type copyLoop struct{ count, dstStep, srcStep int }
-
 func (a Array) copyFrom(src Array) {
 	if a.Len() == 0 {
 		return
@@ -84,52 +82,7 @@ func (a Array) copyFrom(src Array) {
 	}
 	a.bytes, src.bytes = a.Bytes(), src.readOnly()
 	defer runtime.KeepAlive(src.mapped)
-	var room [shape.MaxRank + 2]copyLoop
-	loops := room[:0] // innermost first, merged where both sides allow
-	for axis, size := range slices.Backward(a.shape) {
-		loop := copyLoop{size, a.Stride(axis), src.Stride(axis)}
-		if n := len(loops) - 1; n >= 0 && loop.dstStep == loops[n].count*loops[n].dstStep && loop.srcStep == loops[n].count*loops[n].srcStep {
-			loops[n].count *= size
-		} else if size > 1 {
-			loops = append(loops, loop)
-		}
-	}
-	for len(loops) < 2 {
-		loops = append(loops, copyLoop{count: 1})
-	}
-	switch a.dtype.Size() {
-	case 1:
-		copyNest(a.bytes, src.bytes, a.origin, src.origin, loops)
-	case 2:
-		copyNest(memory.View[uint16](a.bytes), memory.View[uint16](src.bytes), a.origin, src.origin, loops)
-	case 4:
-		copyNest(memory.View[uint32](a.bytes), memory.View[uint32](src.bytes), a.origin, src.origin, loops)
-	default:
-		copyNest(memory.View[uint64](a.bytes), memory.View[uint64](src.bytes), a.origin, src.origin, loops)
-	}
-}
-
-func copyNest[T Element](dst, src []T, to, from int, loops []copyLoop) {
-	inner, outer := loops[0], loops[len(loops)-1]
-	switch {
-	case len(loops) > 2:
-		for i := range outer.count {
-			copyNest(dst, src, to+i*outer.dstStep, from+i*outer.srcStep, loops[:len(loops)-1])
-		}
-	case inner.dstStep == 1 && inner.srcStep == 1:
-		for i := range outer.count {
-			copy(dst[to+i*outer.dstStep:][:inner.count], src[from+i*outer.srcStep:])
-		}
-	default:
-		const strip = 64 // columns, so that a transpose finds the previous row's lines in cache
-		for first := 0; first < inner.count; first += strip {
-			for i := range outer.count {
-				d, s := to+i*outer.dstStep+first*inner.dstStep, from+i*outer.srcStep+first*inner.srcStep
-				for range min(strip, inner.count-first) {
-					dst[d] = src[s]
-					d, s = d+inner.dstStep, s+inner.srcStep
-				}
-			}
-		}
-	}
+	var plan memory.Copy
+	plan.Plan(a.dtype.Size(), a.shape, a.strides, src.strides)
+	plan.Run(unsafe.Pointer(&a.bytes[0]), unsafe.Pointer(&src.bytes[0]), 0, plan.Tiles())
 }

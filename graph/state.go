@@ -2,11 +2,14 @@ package graph
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
-	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/shape"
@@ -24,10 +27,16 @@ type State struct {
 	serial   uint64 // the order in which locks are taken
 	err      error
 
-	mu      sync.RWMutex
+	turns   *semaphore.Weighted // a readers-writer lock whose wait a context can end
 	storage *memory.Block
 	length  int // along axis
 }
+
+// The shares of a state's turns that each takes.
+const (
+	reader = 1
+	writer = math.MaxInt64
+)
 
 var states atomic.Uint64
 
@@ -52,6 +61,7 @@ func NewGrowingState(name string, dtype DType, sizes shape.Shape) *State {
 
 func newState(name string, dtype DType, sizes shape.Shape, err error) *State {
 	s := &State{name: name, dtype: dtype, shape: sizes, capacity: make([]int, len(sizes)), axis: -1, serial: states.Add(1)}
+	s.turns = semaphore.NewWeighted(writer)
 	if err == nil {
 		err = s.allocate()
 	}
@@ -107,8 +117,11 @@ func (s *State) GrowingAxis() (axis int, ok bool) { return s.axis, s.axis >= 0 }
 
 // Len returns the current length along the growing axis, or 0 if there is none.
 func (s *State) Len() int {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
+	if s.Err() != nil {
+		return 0
+	}
+	s.lock(reader)
+	defer s.turns.Release(reader)
 	return s.length
 }
 
@@ -117,8 +130,8 @@ func (s *State) Get() Array {
 	if err := s.Err(); err != nil {
 		return Array{err: err}
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
+	s.lock(reader)
+	defer s.turns.Release(reader)
 	return s.view().Clone()
 }
 
@@ -131,8 +144,8 @@ func (s *State) Set(value Array) error {
 	if _, err := update.Conditions(); err != nil {
 		return &Error{Err: err}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock(writer)
+	defer s.turns.Release(writer)
 	if s.axis >= 0 {
 		s.length = value.shape[s.axis]
 	}
@@ -146,8 +159,8 @@ func (s *State) Clone() *State {
 		return s
 	}
 	clone := newState(s.name, s.dtype, s.shape, nil)
-	s.mu.RLock()
-	defer s.mu.RUnlock()
+	s.lock(reader)
+	defer s.turns.Release(reader)
 	if clone.err == nil {
 		clone.length = s.length
 		clone.view().copyFrom(s.view())
@@ -160,8 +173,8 @@ func (s *State) Truncate(n int) error {
 	if err := s.Err(); err != nil {
 		return &Error{Err: err}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock(writer)
+	defer s.turns.Release(writer)
 	switch {
 	case s.axis < 0:
 		return &Error{Err: fmt.Errorf("state %q has the fixed shape %v, and cannot be truncated", s.name, s.shape)}
@@ -177,12 +190,14 @@ func (s *State) Reset() {
 	if s.Err() != nil {
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock(writer)
+	defer s.turns.Release(writer)
 	if s.length = 0; s.axis < 0 {
 		clear(s.storage.Bytes)
 	}
 }
+
+func (s *State) lock(share int64) { _ = s.turns.Acquire(context.Background(), share) } // which cannot fail
 
 // view returns the part of the storage that is in use.
 func (s *State) view() Array {
@@ -215,6 +230,13 @@ func (a Access) Len() int { return a.State.length }
 // SetLen commits a new length along the growing axis.
 func (a Access) SetLen(n int) { a.State.length = n }
 
+func (a Access) share() int64 {
+	if a.Writes {
+		return writer
+	}
+	return reader
+}
+
 // A Lease locks several states together. All Leases lock in one order, so none can deadlock.
 type Lease struct{ accesses []Access }
 
@@ -232,24 +254,23 @@ func (l *Lease) Cover(accesses []Access) error {
 	return nil
 }
 
-// Acquire waits until no one else writes any of the states, or reads one that l writes.
-func (l *Lease) Acquire() {
-	for _, a := range l.accesses {
-		if a.Writes {
-			a.State.mu.Lock()
-		} else {
-			a.State.mu.RLock()
+// Acquire waits until no one else writes any of the states, or reads one that l
+// writes. If ctx ends first, it returns ctx's error and holds nothing.
+func (l *Lease) Acquire(ctx context.Context) error {
+	for i, a := range l.accesses {
+		if err := a.State.turns.Acquire(ctx, a.share()); err != nil {
+			release(l.accesses[:i])
+			return err
 		}
 	}
+	return nil
 }
 
 // Release undoes Acquire.
-func (l *Lease) Release() {
-	for _, a := range l.accesses {
-		if a.Writes {
-			a.State.mu.Unlock()
-		} else {
-			a.State.mu.RUnlock()
-		}
+func (l *Lease) Release() { release(l.accesses) }
+
+func release(accesses []Access) {
+	for _, a := range accesses {
+		a.State.turns.Release(a.share())
 	}
 }

@@ -71,7 +71,7 @@ func TestLeasesInOppositeOrdersDoNotDeadlock(t *testing.T) {
 		require.NoError(t, lease.Cover(accesses))
 		done.Go(func() {
 			for range 10_000 {
-				lease.Acquire()
+				assert.NoError(t, lease.Acquire(t.Context()))
 				accesses[0].Storage()[0] = accesses[1].Storage()[0] + 1
 				lease.Release()
 			}

@@ -28,16 +28,16 @@ func Use(declared, actual *graph.State) Binding {
 // An argument is what a call has for one input or output.
 type argument struct {
 	graph.Array
-	given  bool
-	staged bool        // kernels use stage in its place
-	stage  graph.Array // contiguous, in the arena
-	owned  []byte      // the memory of an output that was not given
+	given    bool
+	staged   bool      // kernels use a copy in its place
+	transfer *transfer // of one that is staged, unless it is empty
+	owned    []byte    // the memory of an output that was not given
 }
 
 // attach takes a run's arrays and bindings, and checks all that no symbol bears on.
 func (c *Call) attach(inputs, outputs Arrays, bindings []Binding) error {
 	p := c.program
-	c.prepared = false
+	c.sized, c.prepared = false, false
 	if c.err = attachArrays("input", p.inputs, c.inputs, inputs); c.err != nil {
 		return c.err
 	}
@@ -146,42 +146,48 @@ func (c *Call) detach() {
 	clear(c.outputs)
 	clear(c.states)
 	_ = c.lease.Cover(nil) // which cannot fail
-	c.prepared = false
+	c.sized, c.prepared = false, false
 }
 
-// measureArguments checks the shapes of the given outputs. It returns the bytes
-// needed for staging, and for the outputs that were not given.
-func (c *Call) measureArguments() (staging, owned int, err error) {
-	p := c.program
-	for i, in := range p.inputs {
-		if c.inputs[i].staged {
-			staging = addBytes(staging, lines(c.cells[in.bytes]))
-		}
-	}
-	for i := range p.outputs {
-		out, arg := &p.outputs[i], &c.outputs[i]
-		switch {
-		case !arg.given:
+// measureOutputs checks the shapes of the given outputs, and returns the bytes of the others.
+func (c *Call) measureOutputs() (owned int, err error) {
+	for i := range c.program.outputs {
+		out, arg := &c.program.outputs[i], &c.outputs[i]
+		if !arg.given {
 			owned = addBytes(owned, c.cells[out.bytes])
-		case !slices.EqualFunc(out.sizes, arg.Shape(), func(want cell, size int) bool { return c.cells[want] == size }):
-			return 0, 0, out.mismatch(arg.Array, c.solution.explain(out.Shape...))
-		case arg.staged:
-			staging = addBytes(staging, lines(c.cells[out.bytes]))
+		} else if !slices.EqualFunc(out.sizes, arg.Shape(), func(want cell, size int) bool { return c.cells[want] == size }) {
+			return 0, out.mismatch(arg.Array, c.solution.explain(out.Shape...))
 		}
 	}
-	return staging, owned, nil
+	if owned > memory.HugePage { // Go's heap would die rather than refuse, whatever limit the program was given
+		err = checkLimit("a run", owned, memory.Ceiling())
+	}
+	return owned, err
+}
+
+func (c *Call) allocateOutputs() {
+	for i, out := range c.program.outputs {
+		if arg, size := &c.outputs[i], c.cells[out.bytes]; !arg.given {
+			if cap(arg.owned) < size {
+				arg.owned = memory.BytesOf(make([]uint64, max(size, cap(arg.owned)*3/2)/8+1))
+			}
+			arg.owned = arg.owned[:size]
+		}
+	}
+	c.sized = true
 }
 
 // placeArguments decides the memory that kernels use for each input and output.
-func (c *Call) placeArguments(stage []byte) error {
-	c.staged = false
+func (c *Call) placeArguments(staging []byte) {
 	place := func(b *buffer, arg *argument) {
-		if !arg.staged {
+		switch {
+		case arg.transfer != nil:
+			staging = c.stage(b, arg, staging)
+		case arg.given:
 			c.bind(b, arg.Bytes())
-			return
+		default:
+			c.bind(b, arg.owned)
 		}
-		c.staged, arg.stage, stage = true, arg.Over(stage), stage[lines(c.cells[b.bytes]):]
-		c.bind(b, arg.stage.Bytes())
 	}
 	for i, in := range c.program.inputs {
 		if in.first >= 0 {
@@ -189,38 +195,7 @@ func (c *Call) placeArguments(stage []byte) error {
 		}
 	}
 	for i, out := range c.program.outputs {
-		arg, size := &c.outputs[i], c.cells[out.bytes]
-		if arg.given {
-			place(out.buffer, arg)
-			continue
-		}
-		if cap(arg.owned) < size {
-			if size > memory.HugePage && size > memory.Ceiling() { // Go's heap would die rather than refuse
-				return checkLimit("an output", size, memory.Ceiling())
-			}
-			arg.owned = memory.BytesOf(make([]uint64, max(size, cap(arg.owned)*3/2)/8+1))
-		}
-		arg.owned = arg.owned[:size]
-		c.bind(out.buffer, arg.owned)
-	}
-	return nil
-}
-
-// A stage has its array's dtype and shape, so copies between them cannot fail.
-
-func (c *Call) stageInputs() {
-	for i := range c.inputs {
-		if in := &c.inputs[i]; in.staged {
-			_ = in.stage.CopyFrom(in.Array)
-		}
-	}
-}
-
-func (c *Call) unstageOutputs() {
-	for i := range c.outputs {
-		if out := &c.outputs[i]; out.staged {
-			_ = out.CopyFrom(out.stage)
-		}
+		place(out.buffer, &c.outputs[i])
 	}
 }
 

@@ -2,6 +2,8 @@ package runtime
 
 import (
 	"context"
+	"errors"
+	goruntime "runtime"
 	"time"
 
 	"github.com/weft-tensor/weft/graph"
@@ -21,11 +23,14 @@ type Call struct {
 	lengths         []int          // of the states, when the sizes were solved
 	lease           graph.Lease
 	destinations    []int // the outputs that the caller gave, by address
-	staged          bool  // some argument is copied through the arena
+	transfers       []*transfer
+	inbound         int // how many of them are of inputs
 	sizesOnly       bool
 
 	err      error // why it cannot run until it is bound again
+	sized    bool  // its outputs have their shapes and their memory
 	prepared bool
+	cleanup  goruntime.Cleanup
 }
 
 func newCall(p *Program) *Call {
@@ -45,6 +50,7 @@ func newCall(p *Program) *Call {
 // output. The Call allocates any outputs that are left out, and Outputs returns them.
 func (p *Program) Bind(inputs, outputs Arrays, bindings ...Binding) (*Call, error) {
 	c := newCall(p)
+	c.cleanup = goruntime.AddCleanup(c, p.budget.release, c.arena)
 	if err := c.Rebind(inputs, outputs, bindings...); err != nil {
 		c.Close()
 		return nil, err
@@ -54,29 +60,49 @@ func (p *Program) Bind(inputs, outputs Arrays, bindings ...Binding) (*Call, erro
 
 // Rebind replaces all that Bind was given. It allocates only if the new sizes
 // need more memory than the Call has. If it fails, so does Run until it succeeds.
+// It waits for other runs that use its states, but leaves waiting for memory to Run.
 func (c *Call) Rebind(inputs, outputs Arrays, bindings ...Binding) error {
 	if err := c.attach(inputs, outputs, bindings); err != nil {
 		return err
 	}
-	if c.err = c.enter(); c.err == nil {
-		defer c.leave()
-		c.err = c.prepare()
+	if c.err = c.enter(context.Background()); c.err != nil {
+		return c.err
+	}
+	defer c.leave()
+	if c.err = c.prepare(impatient); errors.Is(c.err, context.Canceled) {
+		c.err = nil
+		c.allocateOutputs()
 	}
 	return c.err
 }
 
-// enter keeps the program open and locks the states, until leave.
-func (c *Call) enter() error {
+// impatient is the context of one who takes only what is free now.
+var impatient = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+// enter keeps the program open, and locks the states and the arena, until leave.
+func (c *Call) enter(ctx context.Context) error {
 	p := c.program
-	if p.life.RLock(); p.closed {
+	if !p.life.TryRLock() { // Close is waiting
+		return &graph.Error{Err: ErrClosed}
+	}
+	if p.closed {
 		p.life.RUnlock()
 		return &graph.Error{Err: ErrClosed}
 	}
-	c.lease.Acquire()
+	if err := c.lease.Acquire(ctx); err != nil {
+		p.life.RUnlock()
+		return err
+	}
+	c.inUse.Lock()
 	return nil
 }
 
 func (c *Call) leave() {
+	c.program.budget.unlock(c.arena)
 	c.lease.Release()
 	c.program.life.RUnlock()
 }
@@ -89,7 +115,7 @@ func (c *Call) run(ctx context.Context, times []time.Duration) error {
 	if c.err != nil {
 		return c.err
 	}
-	if err := c.enter(); err != nil {
+	if err := c.enter(ctx); err != nil {
 		return err
 	}
 	e := execution{frame: c.frame, times: times}
@@ -104,15 +130,15 @@ func (c *Call) execute(ctx context.Context, e *execution) error {
 		return err
 	}
 	if c.isStale() {
-		if err := c.prepare(); err != nil {
+		if err := c.prepare(ctx); err != nil {
 			return err
 		}
 	}
 	if c.settings.Poison {
 		c.poison()
 	}
-	if c.staged {
-		c.stageInputs()
+	if err := e.transfer(ctx, c.transfers[:c.inbound]); err != nil {
+		return err
 	}
 	p := c.program
 	if err := e.run(ctx, 0, p.commit); err != nil {
@@ -128,11 +154,9 @@ func (c *Call) execute(ctx context.Context, e *execution) error {
 			return err
 		}
 		c.commit(e)
+		ctx = context.Background() // the run must now finish
 	}
-	if c.staged {
-		c.unstageOutputs()
-	}
-	return nil
+	return e.transfer(ctx, c.transfers[c.inbound:])
 }
 
 func (c *Call) commit(e *execution) {
@@ -144,34 +168,37 @@ func (c *Call) commit(e *execution) {
 	}
 }
 
-// isStale reports whether a state's length or the number of threads has changed since prepare.
+// isStale reports whether a state's length or the number of threads has changed
+// since prepare, or the arena has gone or should go to another run.
 func (c *Call) isStale() bool {
 	for i, state := range c.states {
 		if state.Len() != c.lengths[i] {
 			return true
 		}
 	}
-	return !c.prepared || c.threads > 0 && c.threads != c.available()
+	return !c.prepared || c.block == nil || c.program.budget.isContended() || c.cores > 0 && c.cores != workers.size()
 }
 
-// prepare works out all that depends on sizes and addresses. The states must be locked.
-func (c *Call) prepare() error {
-	c.prepared = false
+// prepare works out all that depends on sizes and addresses, between enter and leave.
+func (c *Call) prepare(ctx context.Context) error {
+	c.sized, c.prepared = false, false
 	if err := c.solveSizes(); err != nil {
 		return err
 	}
-	staging, owned, err := c.measureArguments()
+	owned, err := c.measureOutputs()
 	if err != nil {
 		return err
 	}
 	c.divide()
-	stage, err := c.reserve(staging, addBytes(owned, c.program.weights.size))
+	size, err := c.measure(c.planTransfers(), addBytes(owned, c.program.weights.size))
 	if err != nil {
 		return err
 	}
-	if err := c.placeArguments(stage); err != nil {
+	if err := c.program.budget.claim(ctx, c.arena, size, owned); err != nil {
 		return err
 	}
+	c.allocateOutputs()
+	c.placeArguments(c.occupy(size))
 	for i, state := range c.program.states {
 		c.bind(state.buffer, c.states[i].Storage())
 	}
@@ -202,7 +229,7 @@ func (c *Call) poison() {
 // were bound, and otherwise the Call's own, which the next run overwrites. It
 // returns nil if the Call is not ready to run.
 func (c *Call) Outputs() Arrays {
-	if !c.prepared {
+	if !c.sized {
 		return nil
 	}
 	outputs := make(Arrays, len(c.outputs))
@@ -216,6 +243,9 @@ func (c *Call) Outputs() Arrays {
 // closed is freed when it is collected.
 func (c *Call) Close() {
 	c.detach()
+	c.cleanup.Stop()
 	c.free()
 	c.err = &graph.Error{Err: ErrClosed}
 }
+
+func (c *Call) free() { c.program.budget.release(c.arena) }

@@ -12,6 +12,7 @@ import (
 // of one run at a time. Preparing it again allocates only if it needs more memory.
 type frame struct {
 	*schedule
+	*arena
 	settings *settings.Settings
 
 	cells    []int
@@ -20,12 +21,10 @@ type frame struct {
 	params   []uint64
 	launches []launch
 
-	threads  int   // that launches were divided for; 0 if none is worth sharing
-	spill    int   // bytes below each thread's scratch pointer
-	needs    []int // scratch bytes of each thread
-	scratch  []unsafe.Pointer
-	block    *memory.Block
-	working  []byte   // the part of block that is in use
+	cores    int      // that launches were divided for; 0 if none is worth sharing
+	needs    []int    // scratch bytes of each thread, its spill area included
+	scratch  []uint64 // addresses, which do not hold on to a block that the budget has taken
+	used     int      // bytes of the block
 	separate [][]byte // from Settings.Allocate: each slot, then each thread's scratch
 }
 
@@ -37,7 +36,7 @@ type layout struct {
 
 func newFrame(s *schedule, config *settings.Settings, initial layout) *frame {
 	initial.slots = slices.Clone(initial.slots)
-	return &frame{schedule: s, settings: config, cells: slices.Clone(s.cells), layout: initial}
+	return &frame{schedule: s, arena: new(arena), settings: config, cells: slices.Clone(s.cells), layout: initial}
 }
 
 func (f *frame) slotBytes(i int) int { return f.cells[f.tenants[i][0].bytes] }
@@ -77,30 +76,33 @@ func (f *frame) plan(spare bool) {
 // lines rounds a size up to whole cache lines.
 func lines(bytes int) int { return memory.RoundUp(min(bytes, maxBytes), memory.Line) }
 
-// reserve lays out the arena and the threads' scratch, and returns extra bytes
-// beside them. All that and the bytes held elsewhere must be within the memory limit.
-func (f *frame) reserve(extra, elsewhere int) ([]byte, error) {
+// measure lays out the arena, and returns the size of a block that holds it, the threads'
+// scratch and extra bytes. That and the bytes held elsewhere must be within the memory limit.
+func (f *frame) measure(extra, elsewhere int) (int, error) {
 	beside, limit := extra, f.settings.MemoryLimit
 	for _, need := range f.needs {
 		beside = addBytes(beside, need)
 	}
 	f.arrange(limit - addBytes(beside, elsewhere))
-	total := addBytes(f.layout.extent, beside)
-	if err := checkLimit("a run", addBytes(total, elsewhere), limit); err != nil {
+	size := addBytes(f.layout.extent, beside)
+	return size, checkLimit("a run", addBytes(size, elsewhere), limit)
+}
+
+// reserve measures, allocates and occupies the block of a frame that has no budget to share.
+func (f *frame) reserve(extra, elsewhere int) ([]byte, error) {
+	size, err := f.measure(extra, elsewhere)
+	if err != nil {
 		return nil, err
 	}
-	if f.block == nil || len(f.block.Bytes) < total {
-		size := total
-		if f.block != nil {
-			size = max(total, min(addBytes(len(f.block.Bytes), len(f.block.Bytes)/2), limit-elsewhere))
-		}
-		f.free()
-		var err error
-		if f.block, err = allocate("a run", size, limit); err != nil {
-			return nil, err
-		}
+	if f.block, err = allocate("a run", size, maxBytes); err != nil {
+		return nil, err
 	}
-	f.working = f.block.Bytes[:total]
+	return f.occupy(size), nil
+}
+
+// occupy puts what measure laid out in the block, and returns the extra bytes.
+func (f *frame) occupy(size int) []byte {
+	f.used = size
 	for i, s := range f.layout.slots {
 		address := addressOf(f.part(i, s.offset, f.slotBytes(i)))
 		for _, b := range f.tenants[i] {
@@ -110,16 +112,16 @@ func (f *frame) reserve(extra, elsewhere int) ([]byte, error) {
 	offset := f.layout.extent
 	f.scratch = resize(f.scratch, len(f.needs))
 	for t, need := range f.needs {
-		f.scratch[t] = unsafe.Pointer(&f.part(len(f.slots)+t, offset, need)[f.spill])
+		f.scratch[t] = uint64(addressOf(f.part(len(f.slots)+t, offset, need)[f.spill:]))
 		offset += need
 	}
-	return f.working[offset:], nil
+	return f.block.Bytes[offset:size]
 }
 
 // part returns a range of the block, or under test the memory that stands in for it.
 func (f *frame) part(i, offset, size int) []byte {
 	if f.settings.Allocate == nil {
-		return f.working[offset:][:size]
+		return f.block.Bytes[offset:][:size]
 	}
 	if i == len(f.separate) {
 		f.separate = append(f.separate, nil)
@@ -148,7 +150,7 @@ func (f *frame) fill() {
 }
 
 func (f *frame) poison() {
-	poison(f.working)
+	poison(f.block.Bytes[:f.used])
 	for _, bytes := range f.separate {
 		poison(bytes)
 	}
@@ -162,8 +164,7 @@ func poison(bytes []byte) {
 
 func (f *frame) free() {
 	f.block.Free()
-	f.block, f.working = nil, nil
-	clear(f.scratch)
+	f.block = nil
 }
 
 // nowhere is what the address of an empty buffer points at.

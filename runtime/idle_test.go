@@ -7,18 +7,14 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/weft-tensor/weft/internal/memory"
 )
 
 func TestIdleArenasAreFreed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := &Program{schedule: new(schedule)}
+		p := &Program{schedule: new(schedule), budget: newBudget(100)}
 		busy, spare := p.borrow(), p.borrow()
 		for _, c := range []*Call{spare, busy} {
-			var err error
-			c.block, err = memory.New(1)
-			require.NoError(t, err)
+			require.NoError(t, p.budget.claim(t.Context(), c.arena, 1, 0))
 			p.giveBack(c)
 		}
 		for range 5 {

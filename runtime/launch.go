@@ -15,6 +15,7 @@ type launch struct {
 	params *uint64
 	tasks  int
 	small  bool // it is one short call on the caller's goroutine
+	long   bool // a call into machine code would hold up the collector
 	poll   bool // enough work has gone by to look at the context afterwards
 
 	threads int
@@ -22,49 +23,22 @@ type launch struct {
 	ahead   int // cycles in this launch and the later ones that threads could share
 	grain   int // tasks in a chunk that threads share
 	cut     int // tasks in the longest call
-	scratch *[]unsafe.Pointer
+	scratch *[]uint64
 	ctx     context.Context // while a long launch that may be abandoned runs
 }
 
 // divide decides, from the sizes in the cells, how each step is cut up and how much scratch each thread needs.
 func (f *frame) divide() {
-	const chunksPerShare = 16
 	f.params, f.launches = resize(f.params, len(f.schedule.params)+1), resize(f.launches, len(f.steps))
-	f.threads, f.spill, f.needs = 0, 0, f.needs[:0]
+	f.cores, f.needs = 0, f.needs[:0]
 	sincePoll := 0
-	for i, s := range f.steps {
-		tasks, cycles := f.cells[s.tasks], min(max(f.cells[s.cycles], 1), maxBytes)
-		l := &f.launches[i]
-		*l = launch{call: s.code.Call, entry: s.code.Entry, params: &f.params[s.params], scratch: &f.scratch, tasks: tasks, cycles: cycles, threads: 1, cut: tasks}
-		if tasks <= 0 {
-			continue
-		}
-		if f.settings.Threaded {
-			cycles = max(cycles, leastShare*min(tasks, 64))
-		}
-		if tasks > 1 && cycles >= 2*leastShare {
-			if f.threads == 0 {
-				f.threads = f.available()
-			}
-			tasksIn := func(work int) int { return max(int(min(float64(work)/float64(cycles), 1)*float64(tasks)), 1) }
-			l.threads = min(f.threads, tasks, cycles/leastShare)
-			l.cut = tasksIn(mostChunk)
-			l.grain = min(max(tasks/(l.threads*chunksPerShare), tasksIn(leastChunk)), l.cut)
-		}
-		l.small = l.threads == 1 && l.cut == tasks
-		if sincePoll += cycles; sincePoll >= mostChunk {
+	for i := range f.steps {
+		s, l := &f.steps[i], &f.launches[i]
+		l.call, l.entry, l.params = s.code.Call, s.code.Entry, &f.params[s.params]
+		f.share(l, f.cells[s.tasks], f.cells[s.cycles], f.cells[s.scratch])
+		if sincePoll += l.cycles; sincePoll >= mostChunk {
 			l.poll, sincePoll = true, 0
 		}
-		f.spill = max(f.spill, s.code.Spill)
-		for t := range l.threads {
-			if t == len(f.needs) {
-				f.needs = append(f.needs, memory.Line)
-			}
-			f.needs[t] = max(f.needs[t], f.cells[s.scratch])
-		}
-	}
-	for t, need := range f.needs {
-		f.needs[t] = lines(addBytes(f.spill, need))
 	}
 	for i, ahead := len(f.launches)-1, 0; i >= 0; i-- {
 		if l := &f.launches[i]; l.threads > 1 {
@@ -74,12 +48,43 @@ func (f *frame) divide() {
 	}
 }
 
-// available returns how many threads a run may use now.
-func (f *frame) available() int { return min(workers.size(), f.settings.Threads) }
+// share cuts a launch up, and makes sure that each of its threads has the given scratch bytes.
+func (f *frame) share(l *launch, tasks, cycles, scratch int) {
+	const chunksPerShare = 16
+	cycles = min(max(cycles, 1), maxBytes)
+	if f.settings.Threaded {
+		cycles = max(cycles, leastShare*min(tasks, 64))
+	}
+	l.scratch, l.tasks, l.cycles, l.threads, l.cut = &f.scratch, tasks, cycles, 1, tasks
+	l.small, l.long, l.poll = false, false, false
+	if tasks <= 0 {
+		return
+	}
+	if tasks > 1 && cycles >= 2*leastShare {
+		if f.cores == 0 {
+			f.cores = workers.size()
+		}
+		perCycle := float64(tasks) / float64(cycles)
+		tasksIn := func(work int) int { return max(int(min(float64(work)*perCycle, float64(tasks))), 1) }
+		l.threads = min(f.cores, f.settings.Threads, tasks, cycles/leastShare)
+		l.cut = tasksIn(mostChunk)
+		l.grain = min(max(tasks/(l.threads*chunksPerShare), tasksIn(leastChunk)), l.cut)
+	}
+	l.long = l.entry != 0 && cycles > mostChunk && cycles/tasks > mostChunk
+	l.small = l.threads == 1 && l.cut == tasks && !l.long
+	need := lines(addBytes(f.spill, max(scratch, memory.Line)))
+	for t := range l.threads {
+		if t == len(f.needs) {
+			f.needs = append(f.needs, 0)
+		}
+		f.needs[t] = max(f.needs[t], need)
+	}
+}
 
 // An execution is one pass through a frame's launches.
 type execution struct {
 	*frame
+	joined  bool            // it counts among the pool's callers
 	holding bool            // the worker pool
 	times   []time.Duration // of each launch, if it is not nil
 }
@@ -94,7 +99,7 @@ func (e *execution) run(ctx context.Context, begin, end int) error {
 			e.launch(ctx, l)
 			e.times[i] = clock() - start
 		case l.small:
-			l.call(l.entry, l.params, e.scratch[0], 0, l.tasks)
+			l.call(l.entry, l.params, pointer(e.scratch[0]), 0, l.tasks)
 		default:
 			e.launch(ctx, l)
 		}
@@ -106,23 +111,46 @@ func (e *execution) run(ctx context.Context, begin, end int) error {
 }
 
 func (e *execution) launch(ctx context.Context, l *launch) {
-	if l.cycles > mostChunk { // and so l.poll
+	if l.cycles > mostChunk { // and so the caller looks at ctx afterwards
 		l.ctx = ctx
 		defer func() { l.ctx = nil }()
 	}
-	if l.threads > 1 && !e.holding {
-		e.holding = workers.acquire()
-	}
-	if l.threads > 1 && e.holding && (e.settings.Threaded || workers.worthwhile(l.cycles, l.ahead)) {
-		workers.run(l, l.tasks, l.grain, l.threads)
+	if threads := e.recruit(l); threads > 1 {
+		workers.run(l, l.tasks, l.grain, threads)
 	} else {
 		l.run(0, 0, l.tasks)
 	}
 }
 
+// recruit returns how many threads should share a launch. It leaves a core to each
+// other caller: a worker that has to queue for one holds up the run that it helps.
+func (e *execution) recruit(l *launch) int {
+	if l.threads == 1 {
+		return 1
+	}
+	if !e.joined {
+		e.joined = true
+		workers.callers.Add(1)
+	}
+	threads := l.threads
+	if !e.settings.Threaded {
+		threads = min(threads, e.cores+1-int(workers.callers.Load()))
+	}
+	if threads > 1 && !e.holding {
+		e.holding = workers.acquire()
+	}
+	if threads > 1 && e.holding && (e.settings.Threaded || workers.worthwhile(l.cycles, l.ahead)) {
+		return threads
+	}
+	return 1
+}
+
 func (e *execution) finish() {
 	if e.holding {
 		workers.release()
+	}
+	if e.joined {
+		workers.callers.Add(-1)
 	}
 }
 
@@ -137,5 +165,9 @@ func (l *launch) run(thread, begin, end int) {
 //
 //go:noinline
 func (l *launch) runCut(thread, begin, end int) {
-	l.call(l.entry, l.params, (*l.scratch)[thread], begin, end)
+	if scratch := pointer((*l.scratch)[thread]); l.long {
+		l.callLong(scratch, begin, end)
+	} else {
+		l.call(l.entry, l.params, scratch, begin, end)
+	}
 }

@@ -3,6 +3,7 @@ package runtime
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/internal/memory"
@@ -36,13 +37,19 @@ func (c *Call) findOverlaps() error {
 				return mistake("outputs %q and %q overlap", ports[i].Name, ports[j].Name)
 			}
 		}
-		for j := range c.inputs { // a staged output is written after every input has been read
-			if in := &c.inputs[j]; !out.staged && in.start() < out.end() && out.start() < in.end() && c.program.inputs[j].first >= 0 {
-				in.staged = true
-			}
+	}
+	c.stageOverwritten(slices.DeleteFunc(sorted, func(i int) bool { return c.outputs[i].staged })) // those are written last
+	return nil
+}
+
+// stageOverwritten stages the inputs that meet any of the given outputs, which are sorted and apart.
+func (c *Call) stageOverwritten(outputs []int) {
+	for j := range c.inputs {
+		if in := &c.inputs[j]; in.Len() > 0 && c.program.inputs[j].first >= 0 {
+			next := sort.Search(len(outputs), func(n int) bool { return c.outputs[outputs[n]].end() > in.start() })
+			in.staged = in.staged || next < len(outputs) && c.outputs[outputs[next]].start() < in.end()
 		}
 	}
-	return nil
 }
 
 func distance(a graph.Array, axis int) int { return max(a.Stride(axis), -a.Stride(axis)) }

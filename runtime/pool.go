@@ -38,6 +38,8 @@ type pool struct {
 	shares []share
 	_      [128]byte
 
+	callers atomic.Int32 // runs in progress that have work worth sharing, whether or not they hold the pool
+
 	// The holder owns the rest.
 	started  int      // threads that have a goroutine
 	used     int      // shares that refer to a job

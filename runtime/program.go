@@ -42,6 +42,7 @@ type Program struct {
 	life   sync.RWMutex // runs hold it for reading, so that Close waits for them
 	closed bool
 	idle   idleCalls
+	budget *budget
 }
 
 // A Port describes an input or an output.
@@ -99,6 +100,7 @@ func Load(compiled *codegen.Program, module *codegen.Module, sites map[string]gr
 	p.sizes = nil
 
 	err := p.loadWeights()
+	p.budget = newBudget(config.MemoryLimit - p.weights.size)
 	if err == nil && p.isStatic() {
 		f := newFrame(p.schedule, &p.settings, layout{})
 		f.plan(false)
@@ -186,7 +188,9 @@ func (p *Program) measure(inputs Arrays, bindings []Binding, f func(*Call)) erro
 	if err := c.attach(inputs, nil, bindings); err != nil {
 		return err
 	}
-	c.lease.Acquire()
+	if err := c.lease.Acquire(context.Background()); err != nil {
+		return err
+	}
 	defer c.lease.Release()
 	err := c.solveSizes()
 	if err == nil {
@@ -225,12 +229,13 @@ func (p *Program) Target() string { return p.module.Target.String() }
 func (p *Program) Kernels() int { return len(p.steps) }
 
 // Close waits for runs in progress, and frees the code, the weights and the
-// pooled arenas. Later runs fail. A program that is never closed is freed when it is collected.
+// arenas. Later runs fail. A program that is never closed is freed when it is collected.
 func (p *Program) Close() error {
 	p.life.Lock()
 	defer p.life.Unlock()
 	p.closed = true
 	p.idle.close()
+	p.budget.close()
 	p.weights.block.Free()
 	return p.module.Close()
 }

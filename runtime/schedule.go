@@ -22,6 +22,7 @@ type schedule struct {
 	tenants  [][]*buffer // of each slot; all but the first took it over in place
 	slots    []slot      // with no sizes yet
 	sizes    map[shape.Dim]cell
+	spill    int // bytes below each thread's scratch pointer
 }
 
 type cell int32
@@ -74,6 +75,7 @@ func (s *schedule) addStep(k *codegen.Kernel, module *codegen.Module) {
 		code, scratch = sortCode(k.Sort, k.Buffers[0].DType)
 		sizes = []shape.Dim{k.Sort.Length}
 	}
+	s.spill = max(s.spill, code.Spill)
 	first := len(s.params)
 	for _, use := range k.Buffers {
 		b := s.buffer(use.Buffer)

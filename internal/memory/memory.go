@@ -3,12 +3,14 @@
 package memory
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
 )
 
 const (
@@ -96,6 +98,21 @@ func unmap(mapping []byte) {
 	lowest.Store(min(lowest.Load(), mapped.Add(-int64(len(mapping)))))
 }
 
-// Ceiling returns a size past which an allocation is taken to be a mistake: the
-// machine's memory, or a generous guess where the system does not say.
-func Ceiling() int { return cmp.Or(installed(), min(1<<38, math.MaxInt/2)) }
+// Ceiling returns a size past which an allocation is taken to be a mistake: the machine's
+// memory or the cgroup's limit, whichever is less, or a generous guess if neither is known.
+func Ceiling() int { return ceiling() }
+
+var ceiling = sync.OnceValue(func() int { return leastOf(memlimit.FromSystem, memlimit.FromCgroup) })
+
+func leastOf(sources ...memlimit.Provider) int {
+	least := uint64(math.MaxUint64)
+	for _, source := range sources {
+		if limit, err := source(); err == nil {
+			least = min(least, limit)
+		}
+	}
+	if least == math.MaxUint64 {
+		least = 1 << 38
+	}
+	return int(min(least, math.MaxInt/2))
+}

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -25,6 +26,13 @@ func TestBlocksAreAlignedAndZero(t *testing.T) {
 	assert.Zero(t, mapped.Load())
 	_, err := New(math.MaxInt)
 	assert.ErrorContains(t, err, "cannot allocate")
+}
+
+func TestCeilingIsTheLeastKnownLimit(t *testing.T) {
+	unknown := func() (uint64, error) { return 0, memlimit.ErrNoLimit }
+	assert.Equal(t, 100, leastOf(memlimit.Limit(200), memlimit.Limit(100)))
+	assert.Equal(t, 200, leastOf(memlimit.Limit(200), unknown))
+	assert.Equal(t, min(1<<38, math.MaxInt/2), leastOf(unknown, unknown))
 }
 
 func TestDroppedBlocksAreUnmapped(t *testing.T) {

@@ -3,5 +3,3 @@
 package memory
 
 func adviseHuge([]byte) {}
-
-func installed() int { return 0 }

@@ -1,0 +1,87 @@
+package runtime
+
+import (
+	"context"
+	"unsafe"
+
+	"github.com/weft-tensor/weft/internal/memory"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// Kernels take row-major arguments that do not overlap. Any other is staged:
+// they use a copy in the arena, which a transfer fills or empties.
+
+// A transfer is a copy that is launched as a kernel is, so threads share it and a context stops it.
+type transfer struct {
+	launch
+	plan      memory.Copy
+	addresses [2]uint64 // to and from
+}
+
+func newTransfer() *transfer {
+	t := new(transfer)
+	t.call = func(_ uintptr, _ *uint64, _ unsafe.Pointer, begin, end int) {
+		t.plan.Run(pointer(t.addresses[0]), pointer(t.addresses[1]), begin, end)
+	}
+	return t
+}
+
+// planTransfers lists a transfer for each staged argument, and returns the bytes of their copies.
+func (c *Call) planTransfers() (staging int) {
+	c.transfers = c.transfers[:0]
+	for i := range c.inputs {
+		staging = addBytes(staging, c.planTransfer(&c.inputs[i], true))
+	}
+	c.inbound = len(c.transfers)
+	for i := range c.outputs {
+		staging = addBytes(staging, c.planTransfer(&c.outputs[i], false))
+	}
+	return staging
+}
+
+func (c *Call) planTransfer(arg *argument, inbound bool) (staging int) {
+	if arg.transfer = nil; !arg.staged || arg.Len() == 0 {
+		return 0
+	}
+	last := len(c.transfers)
+	if c.transfers = resize(c.transfers, last+1); c.transfers[last] == nil {
+		c.transfers[last] = newTransfer()
+	}
+	t, width := c.transfers[last], arg.DType().Size()
+	var room [shape.MaxRank]int
+	strides := room[:len(arg.Shape())]
+	for axis := range strides {
+		strides[axis] = arg.Stride(axis)
+	}
+	if arg.transfer = t; inbound {
+		t.plan.Plan(width, arg.Shape(), nil, strides)
+	} else {
+		t.plan.Plan(width, arg.Shape(), strides, nil)
+	}
+	const bytesPerCycle = 4
+	bytes := arg.Len() * width
+	t.launch = launch{call: t.call}
+	c.share(&t.launch, t.plan.Tiles(), bytes/bytesPerCycle, 0)
+	t.ahead = t.cycles
+	return lines(bytes)
+}
+
+// stage points the argument's transfer at a copy that starts the given memory, and returns the rest.
+func (c *Call) stage(b *buffer, arg *argument, free []byte) []byte {
+	given, copied := uint64(addressOf(arg.Bytes())), uint64(addressOf(free))
+	if arg.transfer.addresses = [2]uint64{given, copied}; b.Place == kernel.Input {
+		arg.transfer.addresses = [2]uint64{copied, given}
+	}
+	c.bind(b, free)
+	return free[lines(c.cells[b.bytes]):]
+}
+
+func (e *execution) transfer(ctx context.Context, transfers []*transfer) error {
+	for _, t := range transfers {
+		if e.launch(ctx, &t.launch); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
