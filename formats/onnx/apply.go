@@ -1,0 +1,226 @@
+package onnx
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/weft-tensor/weft/formats/onnx/internal/pb"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// Graph returns a new graph with the model's inputs and outputs, ready to compile.
+// Its errors are *graph.Error, and may wrap an [*UnsupportedError] or an [*UnboundError].
+func (m *Model) Graph(options ...Option) (*graph.Graph, error) {
+	c := m.configure(options)
+	for {
+		g := graph.New()
+		g.At(graph.Labelled(m.name), func() {
+			outputs, _ := m.apply(g, c, func() map[string]ops.Tensor { return m.declare(g, c) })
+			for _, name := range c.outputs {
+				outputs[name].Output(name)
+			}
+		})
+		if m.specialize(c, g) {
+			continue
+		}
+		if g.Err() != nil {
+			return nil, g.Err()
+		}
+		return g, nil
+	}
+}
+
+// Apply adds the model to g, with the given tensors as its inputs, and returns its outputs.
+// Those that you do not use cost nothing. An error is also g's own.
+func (m *Model) Apply(g *graph.Graph, inputs map[string]ops.Tensor, options ...Option) (map[string]ops.Tensor, error) {
+	if g == nil {
+		return nil, &graph.Error{Err: errors.New("the graph is nil")}
+	}
+	c := m.configure(options)
+	return m.apply(g, c, func() map[string]ops.Tensor {
+		require(len(c.sizes) == 0 && c.examples == nil, "Size and SpecializeTo are for Graph: Apply takes its sizes from the tensors")
+		return inputs
+	})
+}
+
+func (m *Model) configure(options []Option) *config {
+	c := &config{bound: map[string]graph.Array{}, sizes: map[string]int{}}
+	for _, option := range options {
+		option(c)
+	}
+	if c.outputs == nil {
+		c.outputs = pb.Names(m.proto.Graph.Outputs)
+	}
+	seen := map[string]bool{}
+	c.outputs = slices.DeleteFunc(c.outputs, func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+	return c
+}
+
+func (m *Model) apply(g *graph.Graph, c *config, inputs func() map[string]ops.Tensor) (map[string]ops.Tensor, error) {
+	if g.Err() != nil {
+		return nil, g.Err()
+	}
+	b := newBuilder(m, g)
+	if c.params != nil {
+		b.params = new(c.params(g))
+	}
+	outputs := map[string]ops.Tensor{}
+	err := attempt(func() {
+		s := b.root(inputs(), c.bound)
+		for i, v := range b.run(s, c.outputs) {
+			if v.Graph() == nil {
+				unsupported("the output %q, which is not a tensor", c.outputs[i])
+			}
+			outputs[c.outputs[i]] = v.Tensor
+		}
+	})
+	if err == nil {
+		return outputs, g.Err()
+	}
+	var unbound *UnboundError
+	if missing := m.missing(c.outputs); len(missing) > 0 && (!errors.As(err, &unbound) || c.examples == nil) {
+		b.site, err = graph.Labelled(m.name), &UnsupportedError{missing}
+	} else if errors.As(err, &unbound) && len(unbound.Inputs) > 0 && c.examples == nil {
+		m.addStatic(unbound, g)
+	}
+	g.At(b.site, func() { g.Fail(b.site, err) })
+	return nil, g.Err()
+}
+
+// addStatic completes an error, so that one message names every input that needs a value.
+func (m *Model) addStatic(e *UnboundError, g *graph.Graph) {
+	for _, input := range g.Inputs() {
+		if name := input.Attrs.Name; m.static[name] && name != e.Inputs[0] {
+			e.Inputs = append(e.Inputs, name)
+		}
+	}
+}
+
+// declare adds an input to g for each of the model's that is not bound.
+func (m *Model) declare(g *graph.Graph, c *config) map[string]ops.Tensor {
+	inputs, unknown := map[string]ops.Tensor{}, maps.Clone(c.sizes)
+	for _, p := range m.Inputs() {
+		for axis, size := range p.Shape {
+			if symbol, ok := size.Atom(); ok {
+				if n, fixed := c.sizes[symbol.Name]; fixed {
+					p.Shape[axis] = shape.Const(n)
+					delete(unknown, symbol.Name)
+				}
+			}
+		}
+		if _, bound := c.bound[p.Name]; bound || p.DType == 0 {
+			continue
+		}
+		if p.AnyShape {
+			example, ok := c.examples[p.Name]
+			require(ok, "the input %q has no declared shape: use onnx.SpecializeTo, or Apply", p.Name)
+			p.Shape = shape.Of(example.Shape()...)
+		}
+		inputs[p.Name] = ops.InputOf(g, p.Name, p.DType, p.Shape)
+	}
+	require(len(unknown) == 0, "the inputs have no symbolic size %q", slices.Sorted(maps.Keys(unknown)))
+	return inputs
+}
+
+// specialize binds or fixes what kept g from serving the examples, and reports whether it changed anything.
+func (m *Model) specialize(c *config, g *graph.Graph) bool {
+	if c.examples == nil {
+		return false
+	}
+	sizes, before := m.exampleSizes(c.examples), len(c.bound)+len(c.sizes)
+	var unbound *UnboundError
+	switch {
+	case g.Err() == nil:
+		unbound = &UnboundError{Sizes: violated(g, sizes)}
+	case !errors.As(g.Err(), &unbound):
+		return false
+	}
+	for _, name := range unbound.Inputs {
+		if example, ok := c.examples[name]; ok {
+			c.bound[name] = example
+		}
+	}
+	for _, name := range unbound.Sizes {
+		if n, ok := sizes[name]; ok {
+			c.sizes[name] = n
+		}
+	}
+	return len(c.bound)+len(c.sizes) > before
+}
+
+func (m *Model) exampleSizes(examples map[string]graph.Array) map[string]int {
+	sizes := map[string]int{}
+	for _, p := range m.Inputs() {
+		if example := examples[p.Name].Shape(); len(example) == len(p.Shape) {
+			for axis, size := range p.Shape {
+				if symbol, ok := size.Atom(); ok {
+					sizes[symbol.Name] = example[axis]
+				}
+			}
+		}
+	}
+	return sizes
+}
+
+// violated returns the symbols of g's conditions that some sizes break. A symbolic size never
+// broadcasts, so an axis of 1 may break one that ONNX does not have.
+func violated(g *graph.Graph, sizes map[string]int) (symbols []string) {
+	check := func(c shape.Condition) {
+		if !c.Holds(func(symbol shape.Atom) int { return sizes[symbol.Name] }) {
+			symbols = append(symbols, symbolNames(c.A, c.B)...)
+		}
+	}
+	for _, r := range g.Requirements {
+		check(r.Condition)
+	}
+	for _, n := range g.All() {
+		_, _, conditions, _ := n.Infer()
+		for _, c := range conditions {
+			check(c)
+		}
+	}
+	return symbols
+}
+
+// root returns the outermost scope, with the inputs checked against their declarations.
+func (b *builder) root(inputs map[string]ops.Tensor, bound map[string]graph.Array) *scope {
+	main := b.model.proto.Graph
+	s := &scope{graph: main, values: map[string]value{}, opset: b.model.proto.Opset}
+	declared := map[string]pb.Value{}
+	for _, v := range main.Inputs {
+		declared[v.Name] = v
+	}
+	set := func(name string, t ops.Tensor) {
+		b.check()
+		v, ok := declared[name]
+		require(ok || main.Initializers[name] != nil, "the model has no input %q", name)
+		require(t.Graph() == b.g, "the input %q is not a tensor of this graph", name)
+		require(s.values[name].Graph() == nil, "the input %q is both given and bound", name)
+		if p := port(v); ok {
+			fits := p.AnyShape || slices.EqualFunc(p.Shape, t.Shape(), func(want, got shape.Dim) bool {
+				if _, constant := want.Int(); constant && want != got {
+					return new(shape.Conditions).Equal(want, got)
+				}
+				return true
+			})
+			require(fits && cmp.Or(p.DType, t.DType()) == t.DType(), "the input %q is %v, but the model takes %v%v", name, t, v.Type, p.Shape)
+		}
+		s.values[name] = value{Tensor: t}
+	}
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		set(name, inputs[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(bound)) {
+		require(bound[name].Err() == nil, "the value bound to %q: %v", name, bound[name].Err())
+		set(name, b.constant(bound[name]))
+	}
+	return s
+}

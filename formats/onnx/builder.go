@@ -1,0 +1,218 @@
+package onnx
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/weft-tensor/weft/formats/onnx/internal/pb"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/nn"
+)
+
+// The limits on a model once its functions are inlined and its loops unrolled.
+const (
+	maxOpset = 26
+	maxNodes = 1 << 20 // of the model's, and of primitives
+	maxSteps = 1 << 14 // of one loop or recurrence
+	maxDepth = 256     // of functions and graphs within each other
+)
+
+// A builder adds one model to one graph.
+type builder struct {
+	model   *Model
+	g       *graph.Graph
+	params  *nn.Scope
+	buffers map[string]bool // weights that are not trained
+	known   *evaluator
+	site    graph.Site // of the node in hand
+	first   int        // how many primitives the graph had before
+	nodes   int
+	depth   int
+}
+
+func newBuilder(m *Model, g *graph.Graph) *builder {
+	b := &builder{model: m, g: g, buffers: map[string]bool{}, known: newEvaluator(), site: graph.Labelled(m.name), first: len(g.All())}
+	for _, n := range m.proto.Graph.Nodes {
+		if n.Op.Name == "BatchNormalization" && len(n.Inputs) == 5 {
+			b.buffers[n.Inputs[3]], b.buffers[n.Inputs[4]] = true, true
+		}
+	}
+	return b
+}
+
+// A value is a tensor, a sequence of tensors, or nothing at all.
+type value struct {
+	ops.Tensor
+	items      []ops.Tensor
+	isSequence bool
+}
+
+func (v value) given() bool { return v.isSequence || v.Graph() != nil }
+
+// A scope holds the values of one use of a graph or a function.
+type scope struct {
+	graph      *pb.Graph
+	values     map[string]value
+	outer      *scope
+	opset      int
+	attributes map[string]*pb.Attribute // of the function that it is in
+}
+
+// check gives up if the graph has failed, or has grown past its limit.
+func (b *builder) check() {
+	if err := b.g.Err(); err != nil {
+		panic(refusal{err})
+	}
+	if b.nodes > maxNodes || len(b.g.All())-b.first > maxNodes {
+		refuse("the model has more than %d nodes once its functions and loops are written out", maxNodes)
+	}
+}
+
+// run builds the nodes that some names depend on, and returns their values.
+func (b *builder) run(s *scope, names []string) []value {
+	if s.opset > maxOpset {
+		unsupported("opset %d", s.opset)
+	}
+	b.depth++
+	require(b.depth <= maxDepth, "functions and graphs are nested more than %d deep", maxDepth)
+	outer := b.site
+	for _, n := range s.graph.Needed(names) {
+		b.site = graph.Labelled(fmt.Sprintf("%s: %s %q", b.model.name, plain(n.Op.String()), cmp.Or(n.Name, n.Outputs[0])))
+		b.g.At(b.site, func() { b.build(s, n) })
+	}
+	b.site, b.depth = outer, b.depth-1
+	return b.lookUpAll(s, names)
+}
+
+// enter runs a branch, a loop's body or a function. Inputs past those given are left out.
+func (b *builder) enter(s *scope, inputs []value) []value {
+	require(len(inputs) <= len(s.graph.Inputs), "%d inputs are given where %d are taken", len(inputs), len(s.graph.Inputs))
+	s.values = map[string]value{}
+	for i, input := range s.graph.Inputs {
+		if i < len(inputs) {
+			s.values[input.Name] = inputs[i]
+		} else if s.graph.Initializers[input.Name] == nil {
+			s.values[input.Name] = value{}
+		}
+	}
+	b.nodes++
+	b.check()
+	return b.run(s, pb.Names(s.graph.Outputs))
+}
+
+func (b *builder) build(s *scope, n *pb.Node) {
+	b.nodes++
+	c := &call{builder: b, scope: s, node: n, inputs: b.lookUpAll(s, n.Inputs), attributes: map[string]*pb.Attribute{}}
+	for _, a := range n.Attributes {
+		name := a.Name
+		if a.Ref != "" {
+			a = s.attributes[a.Ref]
+		}
+		if a != nil {
+			c.attributes[name] = a
+		}
+	}
+	b.check()
+	var outputs []value
+	if f := b.model.proto.Functions[n.Op]; f != nil {
+		outputs = c.inline(f)
+	} else {
+		outputs = c.convert()
+	}
+	b.check()
+	for i, name := range n.Outputs {
+		if name == "" {
+			continue
+		}
+		if i >= len(outputs) {
+			unsupported("output %d of %s", i, plain(n.Op.String()))
+		}
+		outputs[i].Tensor = b.folded(outputs[i].Tensor)
+		s.values[name] = outputs[i]
+	}
+}
+
+func (c *call) inline(f *pb.Function) []value {
+	attributes := maps.Clone(f.Attributes)
+	for _, name := range slices.Sorted(maps.Keys(c.attributes)) {
+		_, declared := attributes[name]
+		require(declared, "the function has no attribute %q", name)
+		attributes[name] = c.attributes[name]
+	}
+	return c.enter(&scope{graph: &f.Graph, opset: cmp.Or(f.Opset, c.opset), attributes: attributes}, c.inputs)
+}
+
+func (b *builder) lookUpAll(s *scope, names []string) []value {
+	values := make([]value, len(names))
+	for i, name := range names {
+		if name != "" {
+			values[i] = b.lookUp(s, name)
+		}
+	}
+	return values
+}
+
+func (b *builder) lookUp(s *scope, name string) value {
+	for ; s != nil; s = s.outer {
+		if v, ok := s.values[name]; ok {
+			return v
+		}
+		if t := s.graph.Initializers[name]; t != nil {
+			s.values[name] = value{Tensor: b.weight(t, s.graph == b.model.proto.Graph)}
+			return s.values[name]
+		}
+	}
+	if slices.Contains(pb.Names(b.model.proto.Graph.Inputs), name) {
+		refuse("the input %q is not given", name)
+	}
+	refuse("the model has no value %q", name)
+	return value{}
+}
+
+func (b *builder) weight(t *pb.Tensor, outermost bool) ops.Tensor {
+	switch dtype := dtypeOf(t.Type); {
+	case b.params == nil || !outermost || !dtype.IsFloat() || len(t.Array.Shape()) == 0 || b.model.static[t.Name]:
+		return b.constant(t.Array)
+	case b.buffers[t.Name]:
+		return b.params.Buffer(t.Name, nil, t.Array.Shape()...)
+	}
+	return b.params.Param(t.Name, nil, t.Array.Shape()...)
+}
+
+func dtypeOf(t pb.DataType) graph.DType {
+	if t.DType() == 0 {
+		unsupported("the type %v", t)
+	}
+	return t.DType()
+}
+
+// constant makes a single number a literal, which ops and passes can look into.
+func (b *builder) constant(a graph.Array) ops.Tensor {
+	if a.Len() == 1 {
+		return b.literal(a.Item(0)).Reshape(a.Shape())
+	}
+	return ops.ConstOf(b.g, a)
+}
+
+func (b *builder) literal(s graph.Scalar) ops.Tensor {
+	t := ops.Wrap(b.g.Add(b.site, graph.Literal, graph.Attrs{Scalar: s}))
+	b.check()
+	return t
+}
+
+// folded replaces a single number that is worked out from sizes and constants, such as
+// an attention's scale, by its value. Left alone it would cost a kernel at each run.
+func (b *builder) folded(t ops.Tensor) ops.Tensor {
+	switch n, ok := b.known.single(t); {
+	case !ok:
+		return t
+	case n.isConstant():
+		return b.literal(n.scalar).Reshape(t.Shape())
+	case t.DType() == graph.Int64:
+		return t.Scalar(n.size).Reshape(t.Shape())
+	}
+	return t
+}

@@ -1,0 +1,231 @@
+package onnx
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// An evaluator works out elements of tensors while the graph is being built, because ONNX passes shapes
+// and axes around as tensors. It reads primitives, so any chain of operators resolves, and only
+// the elements that are asked for, so the rest of a shape may be symbolic or a table large.
+type evaluator struct {
+	elements map[element]number
+	natural  map[shape.Dim]bool // expressions that are never negative, though their ranges do not show it
+	budget   int
+	depth    int
+}
+
+type element struct {
+	node  *graph.Node
+	place int // in row-major order
+}
+
+const (
+	maxKnown     = 1 << 20 // elements worked out for one model
+	maxKnownPath = 1 << 14 // primitives in one chain
+	glance       = 64      // elements worked out for a value that nothing has asked for yet
+)
+
+func newEvaluator() *evaluator {
+	return &evaluator{elements: map[element]number{}, natural: map[shape.Dim]bool{}}
+}
+
+// all returns t's elements in row-major order, or refuses.
+func (e *evaluator) all(t ops.Tensor) []number {
+	if err := t.Err(); err != nil {
+		panic(refusal{err})
+	}
+	count := constant(t.Size())
+	e.budget, e.depth = maxKnown-len(e.elements), 0
+	require(count <= maxKnown, "%v is too large to decide a shape", t)
+	numbers := make([]number, count)
+	for i := range numbers {
+		numbers[i] = e.at(t.Node(), i)
+	}
+	return numbers
+}
+
+// single returns t's only element, if it has one that is quickly known.
+func (e *evaluator) single(t ops.Tensor) (n number, ok bool) {
+	if t.Node() == nil || !t.Size().Is(1) {
+		return n, false
+	}
+	e.budget, e.depth = glance, 0
+	ok = attempt(func() { n = e.at(t.Node(), 0) }) == nil
+	return n, ok
+}
+
+func (e *evaluator) at(n *graph.Node, place int) number {
+	switch n.Op {
+	case graph.Literal:
+		return number{scalar: n.Attrs.Scalar}
+	case graph.Const:
+		return number{scalar: n.Attrs.Array.Item(place)}
+	case graph.Iota:
+		return number{scalar: n.DType.Int(int64(place))}
+	case graph.Size:
+		return whole(n.DType, n.Attrs.Shape[0])
+	case graph.Input:
+		panic(refusal{&UnboundError{Inputs: []string{n.Attrs.Name}}})
+	case graph.Read:
+		refuse("a shape, an axis or a branch depends on the state %q", n.Attrs.State.Name())
+	}
+	if known, ok := e.elements[element{n, place}]; ok {
+		return known
+	}
+	e.depth++
+	e.spend()
+	result := e.compute(n, place)
+	e.depth--
+	e.elements[element{n, place}] = result
+	return result
+}
+
+func (e *evaluator) spend() {
+	if e.budget--; e.budget < 0 || e.depth > maxKnownPath {
+		refuse("a shape, an axis or a branch takes more than %d steps to work out, or %d in a row", maxKnown, maxKnownPath)
+	}
+}
+
+// read returns the element of n that lands on index when n is broadcast.
+func (e *evaluator) read(n *graph.Node, index []int) number {
+	place := 0
+	for axis, size := range constants(n.Shape) {
+		if size != 1 {
+			i := index[len(index)-len(n.Shape)+axis]
+			require(i >= 0 && i < size, "index %d is out of range for size %d", i, size)
+			place = place*size + i
+		}
+	}
+	return e.at(n, place)
+}
+
+func unravel(place int, sizes []int) []int {
+	index := make([]int, len(sizes))
+	for axis, size := range slices.Backward(sizes) {
+		index[axis], place = place%size, place/size
+	}
+	return index
+}
+
+func (e *evaluator) compute(n *graph.Node, place int) number {
+	x, a, index := n.Args[0], n.Attrs, unravel(place, constants(n.Shape))
+	switch n.Op {
+	case graph.Reshape:
+		return e.at(x, place)
+	case graph.Expand, graph.Detach, graph.Contiguous:
+	case graph.Permute:
+		for axis, i := range slices.Clone(index) {
+			index[a.Axes[axis]] = i
+		}
+	case graph.Slice:
+		index[a.Axis] = constant(a.Start) + index[a.Axis]*a.Step
+	case graph.Pad:
+		i := index[a.Axis] - constant(a.Before)
+		if index[a.Axis] = i / a.Step; i < 0 || i%a.Step != 0 || i/a.Step >= constant(x.Shape[a.Axis]) {
+			x = n.Args[1]
+		}
+	case graph.Concat:
+		for _, x = range n.Args {
+			size := constant(x.Shape[a.Axis])
+			if index[a.Axis] < size {
+				break
+			}
+			index[a.Axis] -= size
+		}
+	case graph.Gather:
+		index[a.Axis] = e.position(n, index)
+	case graph.Scatter:
+		return e.scatter(n, index)
+	case graph.Reduce:
+		return e.reduce(n, index, a.Axes, pick(constants(x.Shape), a.Axes))
+	case graph.Scan:
+		return e.reduce(n, index, []int{a.Axis}, []int{index[a.Axis] + 1})
+	default:
+		operands := make([]number, len(n.Args))
+		for i, arg := range n.Args {
+			if n.Op.IsElementwise() {
+				operands[i] = e.read(arg, index)
+			} else {
+				operands[i] = e.at(arg, 0) // which names the input, if that is the trouble
+			}
+		}
+		return e.apply(n.Op, n.DType, operands...)
+	}
+	return e.read(x, index)
+}
+
+// position returns the place that a gather's or a scatter's indices name.
+func (e *evaluator) position(n *graph.Node, index []int) int {
+	i, size := constant(e.read(n.Args[1], index).dim()), constant(n.Args[0].Shape[n.Attrs.Axis])
+	require(i >= -size && i < size, "index %d is out of range for size %d", i, size)
+	return (i + size) % size
+}
+
+func (e *evaluator) scatter(n *graph.Node, index []int) number {
+	axis, updates := n.Attrs.Axis, n.Args[2]
+	result, target := e.read(n.Args[0], index), index[axis]
+	for index[axis] = range constant(updates.Shape[axis]) {
+		switch e.spend(); {
+		case e.position(n, index) != target:
+		case n.Attrs.Combine == 0:
+			result = e.read(updates, index)
+		default:
+			result = e.apply(n.Attrs.Combine, n.DType, result, e.read(updates, index))
+		}
+	}
+	return result
+}
+
+// reduce combines the leading elements along some axes.
+func (e *evaluator) reduce(n *graph.Node, index, axes, counts []int) number {
+	result := number{scalar: n.Attrs.Combine.Identity(n.DType)}
+	for term := range constant(shape.Of(counts...).Size()) {
+		for i, place := range unravel(term, counts) {
+			index[axes[i]] = place
+		}
+		e.spend()
+		if x := e.read(n.Args[0], index); term == 0 {
+			result = x
+		} else {
+			result = e.apply(n.Attrs.Combine, n.DType, result, x)
+		}
+	}
+	return result
+}
+
+// constant returns a size's value, or refuses with the symbols that would have to be fixed.
+func constant(d shape.Dim) int {
+	n, ok := d.Int()
+	if !ok {
+		needSizes(d)
+	}
+	return n
+}
+
+func constants(dims []shape.Dim) []int {
+	ints, ok := shape.Shape(dims).Ints()
+	if !ok {
+		needSizes(dims...)
+	}
+	return ints
+}
+
+func needSizes(dims ...shape.Dim) { panic(refusal{&UnboundError{Sizes: symbolNames(dims...)}}) }
+
+func symbolNames(dims ...shape.Dim) []string {
+	return each(shape.Symbols(dims...), func(symbol shape.Atom) string { return symbol.Name })
+}
+
+func each[T, U any](list []T, f func(T) U) []U {
+	results := make([]U, len(list))
+	for i, item := range list {
+		results[i] = f(item)
+	}
+	return results
+}
+
+func pick[T any](list []T, places []int) []T { return each(places, func(i int) T { return list[i] }) }

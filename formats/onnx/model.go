@@ -1,0 +1,145 @@
+// Package onnx reads ONNX models, and builds ordinary graphs from them out of package ops.
+//
+//	m, err := onnx.Load("model.onnx")
+//	g, err := m.Graph()
+//	prog, err := weft.Compile(g)
+//
+// Named dynamic axes become symbolic sizes, so one program serves every batch size and length.
+// [Model.Apply] puts a model inside a graph of your own.
+package onnx
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/weft-tensor/weft/formats/internal/sniff"
+	"github.com/weft-tensor/weft/formats/onnx/internal/pb"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/mapped"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A Model is a decoded ONNX file. It is immutable and safe for concurrent use.
+type Model struct {
+	name   string // in errors and profiles
+	proto  *pb.Model
+	static map[string]bool // the values that decide shapes, axes or branches
+}
+
+// Load reads a model and its external data. Weights are mapped and not copied, so the
+// files must not be overwritten until the model's graphs have been compiled.
+// A model that Weft cannot run still loads: see [Model.Unsupported].
+func Load(path string) (*Model, error) {
+	file, err := mapped.Open(path)
+	if err != nil {
+		return nil, &graph.Error{Err: err}
+	}
+	m, err := decode(file, path, filepath.Base(path))
+	if err != nil {
+		return nil, &graph.Error{Err: fmt.Errorf("%s: %w", path, err)}
+	}
+	return m, nil
+}
+
+// Parse is Load for a model in memory, which cannot have external data. The model borrows data.
+func Parse(data []byte) (*Model, error) {
+	m, err := decode(&mapped.File{Bytes: data}, "", "model")
+	if err != nil {
+		return nil, &graph.Error{Err: err}
+	}
+	return m, nil
+}
+
+func decode(file *mapped.File, path, name string) (*Model, error) {
+	defer runtime.KeepAlive(file)
+	if err := sniff.Check(file.Bytes, sniff.ONNX); err != nil {
+		return nil, err
+	}
+	proto, err := pb.Decode(file, path)
+	if err != nil {
+		return nil, err
+	}
+	file.Evict(file.Bytes)
+	static, err := staticValues(proto)
+	return &Model{name: name, proto: proto, static: static}, err
+}
+
+// A Port describes an input or an output, as the file declares it.
+type Port struct {
+	Name  string
+	DType graph.DType // 0 if Weft has no such type
+	// Shape has a symbol for each dynamic axis. One that the file does not name is called after its place, as x.0.
+	Shape shape.Shape
+	// AnyShape says that the file does not give even the rank.
+	AnyShape bool
+	// Static says that an input's elements decide a shape, an axis or a branch, so that it needs [Bind].
+	Static bool
+}
+
+// Inputs describes the inputs. Those that have a default in the file count as weights.
+func (m *Model) Inputs() (ports []Port) {
+	for _, v := range m.proto.Graph.Inputs {
+		if m.proto.Graph.Initializers[v.Name] == nil {
+			p := port(v)
+			p.Static = m.static[v.Name]
+			ports = append(ports, p)
+		}
+	}
+	return ports
+}
+
+// Outputs describes the outputs.
+func (m *Model) Outputs() (ports []Port) {
+	for _, v := range m.proto.Graph.Outputs {
+		ports = append(ports, port(v))
+	}
+	return ports
+}
+
+func port(v pb.Value) Port {
+	p := Port{Name: v.Name, DType: v.Type.DType(), AnyShape: !v.HasShape}
+	for axis, size := range v.Sizes {
+		switch {
+		case size.Value >= 0:
+			p.Shape = append(p.Shape, shape.Const(size.Value))
+		case slices.Contains([]string{"", "?", "None", "-1"}, size.Name): // converters' words for "unknown"
+			p.Shape = append(p.Shape, shape.Sym(fmt.Sprintf("%s.%d", v.Name, axis)))
+		default:
+			p.Shape = append(p.Shape, shape.Sym(size.Name))
+		}
+	}
+	return p
+}
+
+// Opset returns the version of the standard operators that the model uses.
+func (m *Model) Opset() int { return m.proto.Opset }
+
+// Producer returns the name of the program that wrote the file.
+func (m *Model) Producer() string { return m.proto.Producer }
+
+// Ops counts the nodes by operator, those of branches, loops and the model's own functions included.
+func (m *Model) Ops() map[string]int {
+	counts := map[string]int{}
+	m.walk(m.proto.Graph.Nodes, func(n *pb.Node) { counts[n.Op.String()]++ })
+	return counts
+}
+
+// Weights returns the model's initializers by name. Callers must not change the elements.
+func (m *Model) Weights() map[string]graph.Array {
+	weights := map[string]graph.Array{}
+	for name, t := range m.proto.Graph.Initializers {
+		if t.Type.DType() != 0 {
+			weights[name] = t.Array
+		}
+	}
+	return weights
+}
+
+// Unsupported lists every operator, attribute and type that the outputs depend on and Weft lacks.
+func (m *Model) Unsupported() []string { return m.missing(pb.Names(m.proto.Graph.Outputs)) }
+
+// Operators lists the standard operators that Weft has.
+func Operators() []string { return slices.Sorted(maps.Keys(operators)) }

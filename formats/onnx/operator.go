@@ -1,0 +1,86 @@
+package onnx
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weft-tensor/weft/formats/onnx/internal/pb"
+	"github.com/weft-tensor/weft/ops"
+)
+
+// An operator is a standard ONNX operator, in all its versions.
+type operator struct {
+	// convert returns the first output, and leaves any others in the call.
+	convert func(*call) ops.Tensor
+	// inputs names the inputs. A prefix marks a role, and a suffix of * any number of inputs.
+	inputs string
+	// attributes names every attribute that convert honours, and after = the strings that one may be.
+	attributes string
+}
+
+// The roles of inputs.
+const (
+	decidesShape = '#' // its elements must be known while the graph is built
+	givesShape   = '~' // its elements are not read
+)
+
+// operators is filled by the files that hold the converters.
+var operators = map[string]operator{}
+
+func register(table map[string]operator) { maps.Copy(operators, table) }
+
+func operatorOf(id pb.OpID) (operator, bool) {
+	op, ok := operators[id.Name]
+	return op, ok && id.Domain == ""
+}
+
+func lackOf(id pb.OpID) string {
+	lack := "the operator " + plain(id.String())
+	switch id.String() {
+	case "NonMaxSuppression", "Unique", "ImageDecoder":
+		return lack + " (its shape depends on data)"
+	case "Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike":
+		return lack + " (a program is a pure function of its inputs)"
+	}
+	return lack
+}
+
+// input returns how an input is written in the table, or nothing if there is no such input.
+func (op operator) input(i int) (name string) {
+	for name = range strings.FieldsSeq(op.inputs) {
+		if i--; i < 0 || strings.HasSuffix(name, "*") {
+			return name
+		}
+	}
+	return ""
+}
+
+func (op operator) role(i int) byte { return (op.input(i) + " ")[0] }
+
+// lacks says what Weft lacks to honour an attribute, if anything.
+func (op operator) lacks(operator, name string, a *pb.Attribute) string {
+	if name == "consumed_inputs" || strings.HasPrefix(name, "__") { // by the standard, these never change a result
+		return ""
+	}
+	for declared := range strings.FieldsSeq(op.attributes) {
+		declared, choices, limited := strings.Cut(declared, "=")
+		if declared != name {
+			continue
+		}
+		for _, s := range a.Strings {
+			if limited && !slices.Contains(strings.Split(choices, "|"), strings.ToLower(s)) {
+				return fmt.Sprintf("%s with %s %q", operator, name, s)
+			}
+		}
+		if a.Tensor != nil && a.Tensor.Type.DType() == 0 {
+			return fmt.Sprintf("the type %v", a.Tensor.Type)
+		}
+		if choices == "type" && len(a.Ints) == 1 && a.Ints[0] != 0 && pb.DataType(a.Ints[0]).DType() == 0 {
+			return fmt.Sprintf("the type %v", pb.DataType(a.Ints[0]))
+		}
+		return ""
+	}
+	return fmt.Sprintf("the attribute %q of %s", name, operator)
+}
