@@ -1,8 +1,15 @@
 package runtime
 
 import (
+	"cmp"
 	"context"
+	"slices"
 
+	gonum "gonum.org/v1/gonum/graph"
+	"gonum.org/v1/gonum/graph/simple"
+	"gonum.org/v1/gonum/graph/topo"
+
+	"github.com/weft-tensor/weft/codegen"
 	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/passes/kernel"
 )
@@ -36,45 +43,96 @@ func (p *Program) loadWeights() (err error) {
 		return err
 	}
 	free := p.weights.block.Bytes
-	for _, b := range kept {
+	homes := make([][]byte, len(kept))
+	for i, b := range kept {
 		bytes := free[:p.cells[b.bytes]]
 		if free = free[lines(len(bytes)):]; p.settings.Allocate != nil {
 			bytes = p.settings.Allocate(len(bytes))
 			p.weights.separate = append(p.weights.separate, bytes)
 		}
-		if b.Place == kernel.Constant {
-			copy(bytes, b.Array.Bytes())
-		} else if p.settings.Poison {
+		if b.Place == kernel.Prepared && p.settings.Poison {
 			poison(bytes)
 		}
-		p.cells[b.address] = int(addressOf(bytes))
+		homes[i], p.cells[b.address] = bytes, int(addressOf(bytes))
 	}
-	err = p.runSetup()
-	for _, b := range kept {
+	for _, job := range setupJobs(p.setup) {
+		if err := p.runSetup(job); err != nil {
+			return err
+		}
+	}
+	for i, b := range kept { // last, because a plain copy needs no room beside the block
+		if b.Place == kernel.Constant {
+			if err := b.Array.Over(homes[i]).CopyFrom(*b.Array); err != nil {
+				return err
+			}
+		}
 		b.Array = nil
 	}
-	return err
+	for _, k := range p.setup {
+		for _, use := range k.Buffers {
+			use.Array = nil
+		}
+	}
+	return nil
+}
+
+// setupJobs divides the setup kernels into jobs that share no buffer. A job's arena and
+// the file pages that it read are let go when it ends, and the block takes memory only
+// as it is filled. So with the largest jobs first, the peak is little more than the block.
+func setupJobs(setup []*codegen.Kernel) [][]*codegen.Kernel {
+	sharing := simple.NewUndirectedGraph()
+	lastUser, bytes := map[*kernel.Buffer]int{}, make([]int, len(setup))
+	for i, k := range setup {
+		sharing.AddNode(simple.Node(i))
+		for _, use := range k.Buffers {
+			if j, seen := lastUser[use.Buffer]; !seen {
+				bytes[i] = addBytes(bytes[i], kernel.Estimate(use.Bytes()))
+			} else if j != i {
+				sharing.SetEdge(simple.Edge{F: simple.Node(j), T: simple.Node(i)})
+			}
+			lastUser[use.Buffer] = i
+		}
+	}
+	type job struct {
+		kernels      []*codegen.Kernel
+		first, bytes int
+	}
+	var jobs []job
+	for _, nodes := range topo.ConnectedComponents(sharing) {
+		slices.SortFunc(nodes, func(a, b gonum.Node) int { return cmp.Compare(a.ID(), b.ID()) })
+		j := job{first: int(nodes[0].ID())}
+		for _, n := range nodes {
+			j.kernels, j.bytes = append(j.kernels, setup[n.ID()]), addBytes(j.bytes, bytes[n.ID()])
+		}
+		jobs = append(jobs, j)
+	}
+	slices.SortFunc(jobs, func(a, b job) int { return cmp.Or(cmp.Compare(b.bytes, a.bytes), cmp.Compare(a.first, b.first)) })
+	lists := make([][]*codegen.Kernel, len(jobs))
+	for i, j := range jobs {
+		lists[i] = j.kernels
+	}
+	return lists
 }
 
 // runSetup uses an arena of its own, which also holds the prepared buffers that no run reads.
-func (p *Program) runSetup() error {
-	if len(p.setup) == 0 {
-		return nil
-	}
+func (p *Program) runSetup(job []*codegen.Kernel) error {
 	transient := func(b *kernel.Buffer) bool {
 		return isTemporary(b) || b.Place == kernel.Prepared && p.buffers[b] == nil
 	}
-	f := newFrame(newSchedule(p.setup, p.module, transient, nil, 0), &p.settings, layout{})
+	f := newFrame(newSchedule(job, p.module, transient, nil, 0), &p.settings, layout{})
 	defer f.free()
 	f.divide()
 	if _, err := f.reserve(0, p.weights.size); err != nil {
 		return err
 	}
+	giveBack := make([][]func(), len(job)) // the constants that each step is the last to read
 	for source, b := range f.buffers {
-		if kept := p.buffers[source]; kept != nil && !transient(source) {
-			f.cells[b.address] = p.cells[kept.address]
-		} else if b.Place == kernel.Constant {
-			f.bind(b, b.Array.Bytes())
+		if b.Place == kernel.Constant {
+			bytes, done := b.Array.Borrow()
+			f.bind(b, bytes)
+			giveBack[b.last] = append(giveBack[b.last], done)
+		} else if !transient(source) {
+			f.cells[b.address] = p.cells[p.buffers[source].address]
 		}
 	}
 	if f.fill(); p.settings.Poison {
@@ -82,11 +140,13 @@ func (p *Program) runSetup() error {
 	}
 	e := execution{frame: f}
 	defer e.finish()
-	err := e.run(context.Background(), 0, len(f.steps))
-	for _, k := range p.setup {
-		for _, use := range k.Buffers {
-			use.Array = nil
+	for step := range job {
+		if err := e.run(context.Background(), step, step+1); err != nil {
+			return err
+		}
+		for _, done := range giveBack[step] {
+			done()
 		}
 	}
-	return err
+	return nil
 }

@@ -17,6 +17,8 @@ type File struct {
 	// Bytes must not be written. A slice of it does not keep the File mapped,
 	// so a parser holds the File, or defers runtime.KeepAlive, and copies the strings that it keeps.
 	Bytes []byte
+
+	isMapping bool // evicting any other memory would zero it
 }
 
 // Open maps a regular file. Where the system has no mapping, it reads the file.
@@ -58,7 +60,7 @@ func (f *File) Array(dtype graph.DType, part []byte, sizes ...int) graph.Array {
 // Evict drops the pages under part from the process's memory. They are read
 // from the file again if they are needed, so it is safe at any time.
 func (f *File) Evict(part []byte) {
-	if start, inside := f.offset(part); inside {
+	if start, inside := f.offset(part); inside && f.isMapping {
 		evict(f.Bytes[start-start%os.Getpagesize() : start+len(part)])
 	}
 	runtime.KeepAlive(f)

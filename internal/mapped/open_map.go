@@ -19,7 +19,7 @@ func open(path string) (*File, error) {
 	if err != nil {
 		return nil, &os.PathError{Op: "map", Path: path, Err: err}
 	}
-	f := &File{Bytes: mapping}
+	f := &File{Bytes: mapping, isMapping: true}
 	runtime.AddCleanup(f, func(m mmap.MMap) { _ = m.Unmap() }, mapping)
 	return f, nil
 }
