@@ -14,6 +14,7 @@ const (
 	maxDemands     = 32  // copies of one node's formula
 	maxJoinedParts = 4   // a longer concat has its producers write slices of one buffer
 	cheapWork      = 8   // instructions that cost about as much as a store and a load
+	unpackingWork  = 24  // and that may turn packed constants into numbers wherever they are read
 	harmlessReuse  = 1.5 // evaluations of each element that count as one
 	fewRepeats     = 4.5 // evaluations that a cheap formula over a buffer of its own size may take
 )
@@ -27,6 +28,7 @@ type facts struct {
 	bytes    float64 // that the formula reads
 	epilogue bool    // it ends a reduction, which can store it at no cost
 	indices  bool    // it reads no memory at all
+	fields   bool    // it picks bit fields out of words
 	constant bool
 	prepared bool // it is constant, and a node that is not depends on it
 }
@@ -56,15 +58,17 @@ func (f *fuser) survey(g *graph.Graph) {
 		n, own := g.All()[i], &f.nodes[i].facts
 		*own = facts{uses: uses, nodes: 1, indices: !isStored(n) && !needsStages(n), constant: n.Op != graph.Input && n.Op != graph.Read && isStatic(n)}
 		if n.Op.IsElementwise() {
-			own.work = kernel.Work(n.Op, n.DType)
+			own.work, own.fields = kernel.Work(n.Op, n.DType), n.DType.IsInteger() && (n.Op == graph.ShiftRight || n.Op == graph.And || n.Op == graph.Bitcast)
 		}
 		for j, arg := range n.Args {
 			from := f.of(arg).facts
 			own.constant, own.indices = own.constant && from.constant, own.indices && from.indices
 			own.nodes = min(own.nodes+from.nodes, maxStageSize)
+			own.fields = own.fields || from.fields && isFormula(arg) && !needsStages(arg)
 			switch {
 			case j == 1 && arg == n.Args[0]:
-			case !from.indices && from.bytes >= bytesOf(arg) && (from.uses > 1 || elements(arg) < elements(n)):
+			case !from.indices && from.bytes >= bytesOf(arg) && (from.uses > 1 || elements(arg) < elements(n)),
+				arg.Op == graph.Contiguous, from.constant && arg.Op == graph.Cast && from.bytes > bytesOf(arg): // narrowed weights stay narrow
 				own.bytes += bytesOf(arg)
 			default:
 				own.work = min(own.work+from.work, maxStageSize)
@@ -118,6 +122,8 @@ func (f *fuser) shouldStore(n *graph.Node, demands []demand) bool {
 		return crowded || reuse > harmlessReuse || !havePicks(demands)
 	}
 	switch {
+	case !crowded && own.prepared && runs && own.fields && own.work <= unpackingWork && (expands || n.DType.IsInteger()):
+		return false // packed weights stay packed
 	case crowded, own.prepared && runs && !expands:
 		return true
 	case reuse <= harmlessReuse, elements(n) == 1 && own.work <= cheapWork && n.Args[0].DType.Size() < 8:
