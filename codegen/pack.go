@@ -63,20 +63,18 @@ func (c *chooser) isPick(load *kernel.Expr) bool {
 func (g *generator) pack(sched *schedule, n *nest, c *chooser, shared []shape.Dim) {
 	defer func(outer bool) { g.packing = outer }(g.packing)
 	g.packing = true
-	for i := range c.refs {
-		r := &c.refs[i]
-		cycles, packs := c.packCycles(&n.tile, r)
-		if !packs {
-			continue
-		}
-		copier := n.packer(r)
-		*r.load, n.cycles = *copier.Store.Expr(), n.cycles-cycles
+	for _, loads := range c.families(&n.tile) {
+		r := loads.whole
+		cycles, _ := c.packCycles(&n.tile, loads.members[0])
+		copier := n.packer(r, loads.member)
+		n.cycles -= cycles * float64(len(loads.members))
+		loads.redirect(copier.Store)
 		n.traits |= Packed
 		local := len(shared) > 0 && len(shared) <= kernel.MaxShared && varsOf(shared...)&^r.reach == 0
 		own := &kernel.Kernel{Shared: copier.Loops, Stages: []*kernel.Stage{copier}}
 		switch key := (packKey{r.Buffer, r.offset, copier.Store.Offset()}); {
 		case cycles == 0 && g.packs[key].Buffer != nil:
-			r.load.Access = g.packs[key]
+			loads.redirect(g.packs[key])
 		case cycles == 0:
 			copier.Store.Buffer.Place, g.packs[key] = kernel.Prepared, copier.Store
 			g.generate(own, &g.program.Setup)
@@ -93,7 +91,7 @@ func (g *generator) pack(sched *schedule, n *nest, c *chooser, shared []shape.Di
 }
 
 // packer returns the stage that copies a load's elements into panels.
-func (n *nest) packer(r *reference) *kernel.Stage {
+func (n *nest) packer(r *reference, member shape.Dim) *kernel.Stage {
 	vector := n.spans[across].v
 	width := shape.Const(n.unit(vector))
 	s := &kernel.Stage{Value: r.Expr(), Sites: n.Sites}
@@ -101,7 +99,7 @@ func (n *nest) packer(r *reference) *kernel.Stage {
 	axis := func(index, size shape.Dim) {
 		s.Store.Index, packed.Shape = append(s.Store.Index, index), append(packed.Shape, size)
 	}
-	for _, v := range n.Vars() {
+	for _, v := range append(n.Vars(), member) {
 		if v == vector {
 			axis(v.Div(width), v.Extent().CeilDiv(width))
 		} else if r.reach&v.Vars() != 0 {
