@@ -158,13 +158,17 @@ func (s *schedule) prefetchNextShare(m ir.Machine, r *reference) bool {
 }
 
 func (e *emitter) prefetch(inside bool) {
+	fetched := map[[2]int]bool{} // neighbouring loads share lines
 	for _, p := range e.prefetches {
 		if p.inside != inside {
 			continue
 		}
 		pointer, displacement := e.sum(e.base(p.buffer), 1, p.bytes, position{})
 		for _, line := range p.lines {
-			e.Emit(ir.Instr{Op: ir.Prefetch, Args: [4]ir.Value{pointer, e.Int(2)}, Imm: int64(displacement + line)})
+			if key := [2]int{int(pointer), (displacement + line) &^ (cacheLine - 1)}; !fetched[key] {
+				fetched[key] = true
+				e.Emit(ir.Instr{Op: ir.Prefetch, Args: [4]ir.Value{pointer, e.Int(2)}, Imm: int64(displacement + line)})
+			}
 		}
 	}
 }
