@@ -24,6 +24,7 @@ type chooser struct {
 	openLayout bool
 	mayPack    bool
 	afterSetup bool // so that packing a constant is free
+	dots       bool // the stage has DotBytes
 
 	refs    []reference // the store comes first
 	margins []shape.Dim
@@ -67,6 +68,7 @@ func newChooser(m ir.Machine, s *kernel.Stage, shared []shape.Dim, cut []sharedL
 		switch vars := reach[e]; e.Kind {
 		case kernel.Apply:
 			c.addWork(vars, kernel.Work(e.Op, e.Args[0].DType))
+			c.dots = c.dots || e.Op == graph.DotBytes
 		case kernel.Index, kernel.Holds:
 			c.addWork(vars, 3)
 		case kernel.Scan:
@@ -263,6 +265,9 @@ func (c *chooser) fits(t *tile) bool {
 	}
 	if len(c.Over)+len(c.Serial) == 0 {
 		return rows == 1 || vectors == 1 && transposes()
+	}
+	if c.dots {
+		return steps == 1 && dotRegisters(vectors, rows) <= c.machine.Registers
 	}
 	if rows > 4 && !c.reuses(t.spans[down].v) && !transposes() { // more streams would only crowd the cache
 		return false

@@ -133,6 +133,7 @@ func (a *accumulation) addTerms(vars []ir.Value) []ir.Value {
 	vars, term := slices.Clone(vars), a.expr.Args[0]
 	clear(a.memo)
 	a.prefetch(true)
+	a.interleaveDots(term)
 	for _, at := range a.positions() {
 		if at[deep] > 0 && at[down]+at[across] == 0 && a.copies[down] > 1 {
 			a.Fence() // loading a window's element again is cheaper than keeping it

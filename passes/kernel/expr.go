@@ -168,6 +168,8 @@ func Work(op graph.Op, d graph.DType) int {
 		return 0
 	case graph.Min, graph.Max:
 		return 2
+	case graph.DotBytes:
+		return 3
 	case graph.Rsqrt, graph.Exp, graph.NormalCDF:
 		return 12
 	case graph.Div, graph.Sqrt, graph.Expm1, graph.Log, graph.Log1p, graph.Sin, graph.Cos, graph.Tanh, graph.Erf, graph.Sigmoid:
