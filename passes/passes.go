@@ -26,6 +26,7 @@ var (
 		{"legalize", legalize},
 		{"fold", foldConstants},
 		{"simplify", simplify},
+		{"dots", findDots}, // before merge, so that an operand of several sums is packed once
 		{"merge", mergeEqual},
 		{"muladd", fuseMulAdds}, // after merge, which settles who uses a product; before fuse, which may recompute it
 		{"prune", prune},

@@ -15,6 +15,7 @@ var motifs = []struct {
 }{
 	{"contraction", (*builder).contraction},
 	{"contraction", (*builder).contraction},
+	{"bytes", (*builder).byteContraction},
 	{"layers", (*builder).layers},
 	{"convolution", (*builder).convolution},
 	{"norms", (*builder).norms},

@@ -6,7 +6,7 @@ import (
 )
 
 // codes are blocks of small integers in uint32 words, [..., blocks, words].
-// Four neighbours lie at the same place in the four bytes of a word, so one
+// Four of them lie at the same place in the four bytes of a word, so one
 // shift and one mask make them ready for a dot-product instruction.
 type codes struct {
 	bits, size int
@@ -18,7 +18,7 @@ const nibble = 4
 
 func pack(values ops.Tensor, bits int) codes {
 	size, _ := values.Dim(-1).Int()
-	quads := values.Pack(8, -1).Words()
+	quads := dealt(values).Pack(8, -1).Words()
 	c := codes{bits: bits, size: size, low: quads.Contiguous()}
 	if bits < 8 {
 		c.low = interleave(quads, nibble)
@@ -29,7 +29,16 @@ func pack(values ops.Tensor, bits int) codes {
 	return c
 }
 
-// unpack returns the codes as uint8, [..., blocks, size].
+// dealt reorders each block, so that a word gets one value from each quarter of
+// it. Then neighbouring words are made of neighbouring values, and packing needs no shuffles.
+func dealt(blocks ops.Tensor) ops.Tensor { return transposed(blocks, 4) }
+
+// transposed takes the last axis as a matrix with some rows, and lists it by columns.
+func transposed(t ops.Tensor, rows int) ops.Tensor {
+	return t.Unflatten(-1, rows, -1).SwapAxes(-1, -2).Flatten(-2)
+}
+
+// unpack returns the codes as uint8, [..., blocks, size], in the order that they were dealt.
 func (c codes) unpack() ops.Tensor {
 	quads := c.low
 	if c.bits < 8 {

@@ -105,12 +105,12 @@ func (m Matrix) Shape() shape.Shape {
 
 func (m Matrix) blocks() shape.Dim { return m.codes.low.Dim(-2) }
 
-// centred returns code - zero as int32, [..., blocks, size].
+// centred returns code - zero as int32, [..., blocks, size], in dealt order.
 func (m Matrix) centred() ops.Tensor { return m.codes.unpack().Cast(graph.Int32).Sub(m.zero) }
 
 // Dequantize returns the weights as float32. A product with them unpacks them in registers.
 func (m Matrix) Dequantize() ops.Tensor {
-	w := m.centred().Cast(graph.Float32).Mul(m.scale.values(m.blocks()).Unsqueeze(-1))
+	w := transposed(m.centred(), m.codes.size/4).Cast(graph.Float32).Mul(m.scale.values(m.blocks()).Unsqueeze(-1))
 	if m.min != (Factor{}) {
 		w = w.Sub(m.min.values(m.blocks()).Unsqueeze(-1))
 	}
@@ -139,12 +139,11 @@ func (m Matrix) Linear(x ops.Tensor) ops.Tensor {
 	x = x.Require(shape.Condition{A: x.Dim(-1), B: size[1]}, "quantised weights %v cannot multiply %v", size, x)
 	blocks := x.Cast(graph.Float32).Unflatten(-1, m.blocks(), m.codes.size)
 	step := blocks.Abs().Max(-1).Div(127)
-	levels := blocks.Div(step.Unsqueeze(-1)).Round().Cast(graph.Int8).Cast(graph.Int32) // 0/0 casts to 0
+	levels := blocks.Div(step.Unsqueeze(-1)).Round().Cast(graph.Int8) // 0/0 casts to 0
 
-	terms := ops.Einsum("...bk,nbk->...nb", levels, m.centred()).Cast(graph.Float32).Mul(m.scale.values(m.blocks()))
+	terms := ops.Einsum("...bk,nbk->...nb", dealt(levels).Cast(graph.Int32), m.centred()).Cast(graph.Float32).Mul(m.scale.values(m.blocks()))
 	if m.min != (Factor{}) {
-		totals := ops.Einsum("...k,k->...", levels, ops.Ones(x.Graph(), graph.Int8, m.codes.size).Cast(graph.Int32))
-		terms = terms.Add(totals.Cast(graph.Float32).Neg().Unsqueeze(-2).Mul(m.min.values(m.blocks())))
+		terms = terms.Add(levels.Cast(graph.Float32).Sum(-1).Neg().Unsqueeze(-2).Mul(m.min.values(m.blocks())))
 	}
 	return terms.Mul(step.Unsqueeze(-2)).Sum(-1).Cast(x.DType())
 }

@@ -1,0 +1,165 @@
+package passes
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+const (
+	chainWords  = 8         // DotBytes in one term of a sum
+	minDotTerms = 8         // a shorter axis does not repay packing
+	largestTerm = 510 * 510 // of two bytes, less zero points that are bytes too
+	everyByte   = 0x01010101
+	signBit     = 0x80 // flipping it turns a signed byte into an unsigned one that is this much larger
+)
+
+// findDots rewrites each sum of products of 8-bit integers, with or without zero
+// points. One reduced axis is cut into chunks of up to 32 elements, packed four to
+// a word, and a chunk's sum is a chain of DotBytes. So the sum over a block of
+// quantised weights is no reduction any more, and can sit inside the sum over blocks.
+func findDots(g *graph.Graph) *graph.Graph {
+	if !slices.ContainsFunc(g.All(), func(n *graph.Node) bool { return n.Op == graph.Cast && isByte(n.Args[0].DType) }) {
+		return g
+	}
+	var constant []bool // by ID in the new graph
+	return rewrite(g, func(b builder, args []*graph.Node) *graph.Node {
+		if !isReduce(b.old, graph.Add) || !b.old.DType.IsInteger() {
+			return nil
+		}
+		product := args[0]
+		if product.Op == graph.Cast && product.Args[0].DType == graph.Int32 {
+			product = product.Args[0]
+		}
+		if product.Op != graph.Mul || min(product.DType.Size(), b.old.DType.Size()) < 4 {
+			return nil
+		}
+		for _, n := range b.All()[len(constant):] {
+			varies := slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return !constant[arg.ID()] })
+			constant = append(constant, !varies && n.Op != graph.Input && n.Op != graph.Read && isStatic(n))
+		}
+		length := func(axis int) int { return kernel.Estimate(product.Shape[axis]) }
+		for _, axis := range slices.SortedStableFunc(slices.Values(b.old.Attrs.Axes), func(i, j int) int { return length(j) - length(i) }) {
+			if length(axis) >= minDotTerms {
+				if n := (wordPacker{b, product, constant}).contract(axis); n != nil {
+					return n
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// A contraction is the old reduction with its product packed along one axis.
+type contraction struct {
+	wordPacker
+	axis int
+	// If whole is set, sums are taken over all the chunks at once, and zero points applied
+	// to the results. Otherwise they are of one chunk each, and terms of the reduction.
+	whole bool
+}
+
+// contract returns the node that replaces the old reduction, or nil.
+func (p wordPacker) contract(axis int) *graph.Node {
+	x, okX := p.operand(p.product, 0, axis, p.factor)
+	y, okY := p.operand(p.product, 1, axis, p.factor)
+	wide := p.old.DType.Size() == 8 // so no int32 sum may wrap
+	if !okX || !okY || wide && (x.largeZero || y.largeZero) {
+		return nil
+	}
+	terms := shape.Const(1)
+	for _, reduced := range p.old.Attrs.Axes {
+		terms = terms.Mul(p.product.Shape[reduced])
+	}
+	_, most := terms.Range()
+	overflows := wide && most > math.MaxInt32/largestTerm
+	c := contraction{p, axis, terms == p.product.Shape[axis] && !overflows}
+	sum := c.centred(x, y)
+	if overflows {
+		sum = p.cast(sum, p.old.DType)
+	}
+	return p.cast(c.sum(sum, p.old.Attrs.Axes...), p.old.DType)
+}
+
+// centred sums (x-a)(y-b), as the sum of xy, less b times that of x, less a times that of y-b.
+func (c contraction) centred(x, y words) *graph.Node {
+	sum := c.dot(x, y)
+	if y.zero != nil {
+		sum = c.less(sum, y.zero, c.total(x))
+	}
+	if x.zero != nil {
+		total := c.total(y)
+		if y.zero != nil {
+			total = c.less(total, y.zero, c.count())
+		}
+		sum = c.less(sum, x.zero, total)
+	}
+	return sum
+}
+
+// dot sums products of bytes. DotBytes takes one operand of each signedness,
+// so if they are alike, one of them is moved by 128.
+func (c contraction) dot(x, y words) *graph.Node {
+	switch {
+	case x.signed && y.signed:
+		return c.less(c.chain(c.bytewise(graph.Xor, y, signBit), x), c.word(signBit), c.total(x))
+	case x.signed:
+		return c.chain(y, x)
+	case y.signed:
+		return c.chain(x, y)
+	}
+	return c.less(c.chain(y, c.bytewise(graph.Xor, x, signBit)), c.word(-signBit), c.total(y))
+}
+
+// total sums bytes.
+func (c contraction) total(x words) *graph.Node {
+	return c.dot(x, words{steps: slices.Repeat([]*graph.Node{c.word(everyByte)}, len(x.steps)), signed: !x.signed})
+}
+
+func (c contraction) chain(unsigned, signed words) *graph.Node {
+	sum := c.word(0)
+	for i := range unsigned.steps {
+		sum = c.op(graph.DotBytes, unsigned.steps[i], signed.steps[i], sum)
+	}
+	if c.whole {
+		return c.sum(sum, c.axis-len(c.product.Shape)+len(sum.Shape))
+	}
+	return sum
+}
+
+// count returns the number of bytes in each sum. The last chunk may be short.
+func (c contraction) count() *graph.Node {
+	length := c.product.Shape[c.axis]
+	all := c.node(graph.Size, graph.Attrs{DType: graph.Int32, Shape: shape.Shape{length}})
+	if c.whole {
+		return all
+	}
+	chunks, steps := chunksOf(length)
+	left := c.less(all, c.word(4*steps), c.node(graph.Iota, graph.Attrs{DType: graph.Int32, Shape: shape.Shape{chunks}}))
+	along := slices.Repeat(shape.Of(1), len(c.product.Shape)).With(c.axis, chunks)
+	return c.node(graph.Reshape, graph.Attrs{Shape: along}, c.op(graph.Min, left, c.word(4*steps)))
+}
+
+func (c contraction) less(sum, factor, total *graph.Node) *graph.Node {
+	return c.op(graph.Sub, sum, c.op(graph.Mul, factor, total))
+}
+
+// sum reduces x, unless there is only one term.
+func (c contraction) sum(x *graph.Node, axes ...int) *graph.Node {
+	if !slices.ContainsFunc(axes, func(axis int) bool { return !x.Shape[axis].Is(1) }) {
+		return x
+	}
+	return c.node(graph.Reduce, graph.Attrs{Combine: graph.Add, Axes: axes}, x)
+}
+
+// chunksOf divides an axis into chunks of some words each, with as little padding as it can.
+func chunksOf(length shape.Dim) (chunks shape.Dim, steps int) {
+	chunks = length.CeilDiv(shape.Const(4 * chainWords))
+	if steps, static := length.CeilDiv(chunks.Times(4)).Int(); static {
+		return chunks, steps
+	}
+	return chunks, chainWords
+}

@@ -1,0 +1,276 @@
+package passes
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// words stand for a tensor of bytes, less a zero point, that is packed along one
+// axis. That axis counts chunks, and each step holds one word of every chunk.
+type words struct {
+	steps     []*graph.Node // int32, with zeros past the last byte
+	signed    bool
+	zero      *graph.Node // int32, the same all along the axis; nil for 0
+	largeZero bool        // it may be past ±255
+}
+
+func (w words) mapped(change func(*graph.Node) *graph.Node) words {
+	w.steps = slices.Clone(w.steps)
+	for i, step := range w.steps {
+		w.steps[i] = change(step)
+	}
+	return w
+}
+
+// A wordPacker packs the factors of a product. It packs as close to their sources
+// as it can, so that views stay views and bit fields are picked out of whole words.
+// Its methods report false for what cannot be packed, or is better not.
+type wordPacker struct {
+	builder
+	product  *graph.Node
+	constant []bool
+}
+
+type packing func(x *graph.Node, axis int) (words, bool)
+
+func (p wordPacker) word(bits int) *graph.Node { return p.literal(graph.Int32.Int(int64(bits))) }
+
+// bytewise applies a bitwise op to every byte and a number.
+func (p wordPacker) bytewise(op graph.Op, w words, number uint8) words {
+	return w.mapped(func(step *graph.Node) *graph.Node {
+		return p.op(op, step, p.word(int(int32(uint32(number)*everyByte))))
+	})
+}
+
+// operand packs an operand of n, which must not be broadcast along n's axis.
+func (p wordPacker) operand(n *graph.Node, which, axis int, pack packing) (words, bool) {
+	x := n.Args[which]
+	own := axis - len(n.Shape) + len(x.Shape)
+	if own < 0 || x.Shape[own] != n.Shape[axis] {
+		return words{}, false
+	}
+	return pack(x, own)
+}
+
+// factor packs wide integers that were cast from bytes.
+func (p wordPacker) factor(x *graph.Node, axis int) (words, bool) {
+	switch x.Op {
+	case graph.Cast:
+		if isByte(x.Args[0].DType) {
+			return p.bytes(x.Args[0], axis)
+		}
+	case graph.Sub:
+		zero := x.Args[1]
+		own := axis - len(x.Shape) + len(zero.Shape)
+		if w, ok := p.operand(x, 0, axis, p.factor); ok && w.zero == nil && (own < 0 || zero.Shape[own].Is(1)) {
+			if value, known := uniform(zero); !known || value.Bits != 0 {
+				w.zero, w.largeZero = p.cast(zero, graph.Int32), !isSmall(zero)
+			}
+			return p.broadcast(w, x, axis), true
+		}
+	}
+	return p.view(x, axis, p.factor)
+}
+
+func isByte(d graph.DType) bool { return d == graph.Int8 || d == graph.Uint8 }
+
+func isSmall(x *graph.Node) bool {
+	for x.Op == graph.Reshape || x.Op == graph.Expand {
+		x = x.Args[0]
+	}
+	return x.Op == graph.Literal && math.Abs(x.Attrs.Scalar.Float64()) <= math.MaxUint8 || x.Op == graph.Cast && isByte(x.Args[0].DType)
+}
+
+// broadcast gives the steps the shape of x, apart from the axis.
+func (p wordPacker) broadcast(w words, x *graph.Node, axis int) words {
+	chunks, _ := chunksOf(x.Shape[axis])
+	return w.mapped(func(step *graph.Node) *graph.Node { return p.expand(step, x.Shape.With(axis, chunks)) })
+}
+
+func (p wordPacker) expand(x *graph.Node, to shape.Shape) *graph.Node {
+	if slices.Equal(x.Shape, to) {
+		return x
+	}
+	return p.node(graph.Expand, graph.Attrs{Shape: to}, x)
+}
+
+// view packs the operand of a view that leaves the axis whole, and views that.
+func (p wordPacker) view(x *graph.Node, axis int, pack packing) (words, bool) {
+	source := sourceAxis(x, axis)
+	if source < 0 {
+		return words{}, false
+	}
+	w, ok := pack(x.Args[0], source)
+	if !ok || x.Op == graph.Pad && w.zero != nil {
+		return words{}, false
+	}
+	again := func(n *graph.Node) *graph.Node {
+		attrs, args := x.Attrs, []*graph.Node{n}
+		switch x.Op {
+		case graph.Reshape, graph.Expand:
+			attrs.Shape = x.Shape.With(axis, n.Shape[source])
+		case graph.Pad:
+			args = append(args, p.word(0))
+		}
+		return p.node(x.Op, attrs, args...)
+	}
+	if w.zero != nil && len(w.zero.Shape) > 0 {
+		w.zero = again(p.expand(w.zero, x.Args[0].Shape.With(source, shape.Const(1))))
+	}
+	return w.mapped(again), true
+}
+
+// sourceAxis returns the axis of a view's operand that is the given axis of the view, or -1.
+func sourceAxis(x *graph.Node, axis int) int {
+	if !x.Op.IsView() {
+		return -1
+	}
+	from, source := x.Args[0].Shape, -1
+	switch x.Op {
+	case graph.Permute:
+		source = x.Attrs.Axes[axis]
+	case graph.Expand:
+		source = axis - len(x.Shape) + len(from)
+	case graph.Reshape:
+		for i := range from {
+			if from[i] == x.Shape[axis] && from[:i].Size() == x.Shape[:axis].Size() && from[i+1:].Size() == x.Shape[axis+1:].Size() {
+				source = i
+			}
+		}
+	case graph.Slice, graph.Window, graph.Pad:
+		if axis != x.Attrs.Axis && axis < len(from) && (x.Op != graph.Pad || isNumber(x.Args[1], 0)) {
+			source = axis
+		}
+	}
+	if source < 0 || from[source] != x.Shape[axis] {
+		return -1
+	}
+	return source
+}
+
+func isNumber(x *graph.Node, bits uint64) bool {
+	value, known := uniform(x)
+	return known && value.Bits == bits
+}
+
+// bytes packs 8-bit integers.
+func (p wordPacker) bytes(x *graph.Node, axis int) (w words, ok bool) {
+	switch source, bits := unpacked(x, axis); {
+	case source != nil && bits == 8:
+		source = p.node(graph.Reshape, graph.Attrs{Shape: x.Shape.With(axis, source.Shape[axis])}, source)
+		w, ok = p.steps(p.node(graph.Bitcast, graph.Attrs{DType: graph.Int32}, source), axis, x.Shape[axis]), true
+	case source != nil: // it would be stored unpacked
+	case sourceAxis(x, axis) >= 0:
+		w, ok = p.view(x, axis, p.bytes)
+	case x.Op == graph.Concat && x.Attrs.Axis == axis && isOneChunk(x):
+		w, ok = p.joined(x)
+	case picksField(x):
+		w, ok = p.field(x, axis)
+	case p.constant[x.ID()] || 2*elements(x) <= elements(p.product): // packing is a pass of its own
+		w, ok = p.steps(p.store(x, axis), axis, x.Shape[axis]), true
+	}
+	w.signed = x.DType.IsSigned()
+	return w, ok
+}
+
+// unpacked returns the words whose fields x lists along an axis, lowest first,
+// and the width of one. They have an axis of size 1 after that one.
+func unpacked(x *graph.Node, axis int) (*graph.Node, int) {
+	if x.Op != graph.Cast || x.Args[0].Op != graph.Reshape {
+		return nil, 0
+	}
+	fields := x.Args[0].Args[0]
+	if fields.Op != graph.And || fields.DType != graph.Uint32 || fields.Args[0].Op != graph.ShiftRight || len(fields.Shape) != len(x.Shape)+1 {
+		return nil, 0
+	}
+	source, shifts := fields.Args[0].Args[0], fields.Args[0].Args[1]
+	count, _ := fields.Shape[axis+1].Int()
+	bits := 32 / max(count, 1)
+	fits := bits*count == 32 && isNumber(fields.Args[1], 1<<bits-1) &&
+		slices.Equal(source.Shape, slices.Insert(x.Shape.With(axis, fields.Shape[axis]), axis+1, shape.Const(1))) &&
+		slices.Equal(shifts.Shape, slices.Repeat(shape.Of(1), len(x.Shape)-axis).With(0, shape.Const(count)))
+	if shifts.Op == graph.Reshape {
+		shifts = shifts.Args[0]
+	}
+	if !fits || shifts.Op != graph.Mul || shifts.Args[0].Op != graph.Iota || !sameShape(shifts, shifts.Args[0]) || !isNumber(shifts.Args[1], uint64(bits)) {
+		return nil, 0
+	}
+	return source, bits
+}
+
+// isOneChunk reports whether a concat is short and its parts are whole words.
+func isOneChunk(x *graph.Node) bool {
+	chunks, _ := chunksOf(x.Shape[x.Attrs.Axis])
+	return chunks.Is(1) && !slices.ContainsFunc(x.Args, func(part *graph.Node) bool {
+		length, static := part.Shape[x.Attrs.Axis].Int()
+		return !static || length == 0 || length%4 != 0
+	})
+}
+
+func (p wordPacker) joined(x *graph.Node) (all words, ok bool) {
+	for _, part := range x.Args {
+		w, ok := p.bytes(part, x.Attrs.Axis)
+		if !ok {
+			return w, false
+		}
+		all.steps = append(all.steps, w.steps...)
+	}
+	return all, true
+}
+
+// picksField reports whether x masks bytes, shifts them down without their sign, or only relabels them.
+func picksField(x *graph.Node) bool {
+	if x.Op == graph.And || x.Op == graph.ShiftRight && x.DType == graph.Uint8 {
+		return x.Args[1].Op == graph.Literal
+	}
+	return (x.Op == graph.Cast || x.Op == graph.Bitcast) && isByte(x.Args[0].DType)
+}
+
+func (p wordPacker) field(x *graph.Node, axis int) (words, bool) {
+	w, ok := p.bytes(x.Args[0], axis)
+	if !ok || len(x.Args) == 1 {
+		return w, ok
+	}
+	number := uint8(x.Args[1].Attrs.Scalar.Bits)
+	if x.Op == graph.ShiftRight {
+		count := p.word(int(number))
+		w, number = w.mapped(func(step *graph.Node) *graph.Node { return p.op(graph.ShiftRight, step, count) }), math.MaxUint8>>number
+	}
+	return p.bytewise(graph.And, w, number), true
+}
+
+// store packs bytes into words in memory: at setup, if they are constant.
+func (p wordPacker) store(x *graph.Node, axis int) *graph.Node {
+	chunks, steps := chunksOf(x.Shape[axis])
+	count := chunks.Times(steps)
+	x = p.padTo(p.cast(p.cast(x, graph.Uint8), graph.Int32), axis, count.Times(4))
+	packed := p.every(x, axis, 4, 0, count)
+	for i := 1; i < 4; i++ {
+		packed = p.op(graph.Or, packed, p.op(graph.ShiftLeft, p.every(x, axis, 4, i, count), p.word(8*i)))
+	}
+	return p.op(graph.Contiguous, packed)
+}
+
+// steps deals out the words that hold length bytes.
+func (p wordPacker) steps(packed *graph.Node, axis int, length shape.Dim) (w words) {
+	chunks, steps := chunksOf(length)
+	packed = p.padTo(packed, axis, chunks.Times(steps))
+	for i := range steps {
+		w.steps = append(w.steps, p.every(packed, axis, steps, i, chunks))
+	}
+	return w
+}
+
+func (p wordPacker) every(x *graph.Node, axis, step, start int, count shape.Dim) *graph.Node {
+	return p.node(graph.Slice, graph.Attrs{Axis: axis, Start: shape.Const(start), Count: count, Step: step}, x)
+}
+
+func (p wordPacker) padTo(x *graph.Node, axis int, length shape.Dim) *graph.Node {
+	if x.Shape[axis] == length {
+		return x
+	}
+	return p.node(graph.Pad, graph.Attrs{Axis: axis, After: length.Sub(x.Shape[axis]), Step: 1}, x, p.word(0))
+}
