@@ -18,6 +18,7 @@ type Graph struct {
 	inputs  []*Node
 	outputs []Output
 	updates []Update
+	updated map[*State]int // where each is in updates
 	names   map[name]bool
 	err     error
 	site    Site // set by At
@@ -90,7 +91,7 @@ type Check struct {
 }
 
 // New returns an empty graph.
-func New() *Graph { return &Graph{names: map[name]bool{}} }
+func New() *Graph { return &Graph{names: map[name]bool{}, updated: map[*State]int{}} }
 
 // Err returns the first mistake made in building g, as an *Error.
 func (g *Graph) Err() error { return g.err }
@@ -165,7 +166,11 @@ func (g *Graph) AddUpdate(site Site, s *State, n *Node) {
 		g.Fail(site, err)
 		return
 	}
-	g.updates = append(slices.DeleteFunc(g.updates, func(u Update) bool { return u.State == s }), update)
+	if i, ok := g.updated[s]; ok {
+		g.updates[i] = update
+		return
+	}
+	g.updated[s], g.updates = len(g.updates), append(g.updates, update)
 }
 
 // All returns every node, each after its operands. Callers must not change this or the next three slices.

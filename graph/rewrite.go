@@ -13,7 +13,7 @@ type Rule func(out *Graph, old *Node, args []*Node) *Node
 // Rewrite returns a new graph, made by applying rule once to each input and to
 // each node that a root needs, operands first. It leaves g as it is.
 func (g *Graph) Rewrite(rule Rule) *Graph {
-	out := &Graph{names: maps.Clone(g.names), err: g.err, Requirements: slices.Clip(g.Requirements)}
+	out := &Graph{names: maps.Clone(g.names), updated: maps.Clone(g.updated), err: g.err, Requirements: slices.Clip(g.Requirements)}
 	live := g.Live()
 	image := make([]*Node, len(g.nodes))
 	for i, old := range g.nodes {
@@ -59,7 +59,8 @@ func (g *Graph) Copy(old *Node, args []*Node) *Node {
 // Select returns a graph that computes only the given nodes, as outputs named
 // "0", "1" and so on, and updates no state. It leaves g as it is.
 func (g *Graph) Select(site Site, nodes ...*Node) *Graph {
-	view := &Graph{nodes: g.nodes, names: map[name]bool{}, err: g.err, Requirements: g.Requirements}
+	view := New()
+	view.nodes, view.err, view.Requirements = g.nodes, g.err, g.Requirements
 	for i, n := range nodes {
 		if n != nil && n.graph == g {
 			view.outputs = append(view.outputs, Output{fmt.Sprint(i), n})
