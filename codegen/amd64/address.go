@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/weft-tensor/weft/codegen/ir"
+import (
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/isel"
+)
 
 // An address is base + index*scale + disp. No base stands for the scratch pointer.
 type address struct {
@@ -24,7 +27,7 @@ func (s *selector) work(offset int) address {
 
 // addressOf computes an address as an Int.
 func (s *selector) addressOf(a address) value {
-	return s.pure(a.into(instr{Class: scalarClass}, detail{recipe: addressed, opcode: lea}))
+	return s.Pure(a.into(instr{Class: scalarClass}, detail{recipe: addressed, opcode: lea}))
 }
 
 // isNear reports whether a displacement can be encoded, with a vector's size to spare.
@@ -34,24 +37,24 @@ func isNear(disp int64) bool { return fitsInt32(disp) && fitsInt32(disp+64) }
 // arithmetic beforehand.
 func (s *selector) matchAddress(v ir.Value, disp int64, mayIndex bool) address {
 	if !isNear(disp) {
-		return address{base: s.scalar(ir.Add, s.values[v], s.integer(disp))}
+		return address{base: s.scalar(ir.Add, s.Values[v], s.Integer(disp))}
 	}
-	in := &s.source.Instrs[v]
+	in := &s.Source.Instrs[v]
 	if in.Op == ir.Scratch {
 		return address{disp: disp}
 	}
-	if in.Op != ir.Add || !s.isLocal(v) {
-		return address{base: s.values[v], disp: disp}
+	if in.Op != ir.Add || !s.IsLocal(s.Values[v]) {
+		return address{base: s.Values[v], disp: disp}
 	}
 	x, y := in.Args[0], in.Args[1]
-	if n, known := s.knownInt(s.values[y]); known && isNear(disp+n) {
+	if n, known := s.KnownInt(s.Values[y]); known && isNear(disp+n) {
 		return s.matchAddress(x, disp+n, mayIndex)
 	}
 	// An index costs some processors a micro-operation at each use, so a sum used often is made once.
-	if !mayIndex || s.uses[v] > 2 {
-		return address{base: s.values[v], disp: disp}
+	if !mayIndex || s.Uses[v] > 2 {
+		return address{base: s.Values[v], disp: disp}
 	}
-	if _, scale := s.matchIndex(x); scale > 1 || s.source.Instrs[y].Op == ir.Scratch {
+	if _, scale := s.matchIndex(x); scale > 1 || s.Source.Instrs[y].Op == ir.Scratch {
 		x, y = y, x
 	}
 	a := s.matchAddress(x, disp, false)
@@ -60,16 +63,10 @@ func (s *selector) matchAddress(v ir.Value, disp int64, mayIndex bool) address {
 }
 
 func (s *selector) matchIndex(v ir.Value) (index value, scale uint8) {
-	if in := &s.source.Instrs[v]; in.Op == ir.Mul && s.isLocal(v) {
-		if n, known := s.knownInt(s.values[in.Args[1]]); known && isPowerOfTwo(n) && n <= 8 {
-			return s.values[in.Args[0]], uint8(n)
+	if in := &s.Source.Instrs[v]; in.Op == ir.Mul && s.IsLocal(s.Values[v]) {
+		if n, known := s.KnownInt(s.Values[in.Args[1]]); known && isel.IsPowerOfTwo(n) && n <= 8 {
+			return s.Values[in.Args[0]], uint8(n)
 		}
 	}
-	return s.values[v], 1
-}
-
-// isLocal reports whether v is computed in the innermost open region. Looking
-// through one from further out would hold its operands in registers for no gain.
-func (s *selector) isLocal(v ir.Value) bool {
-	return int(s.details[s.values[v]].depth) == len(s.scopes)-1
+	return s.Values[v], 1
 }

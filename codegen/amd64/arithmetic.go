@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/isel"
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
@@ -33,11 +34,6 @@ func (s *selector) arithmetic(op ir.Op, t ir.Type, x, y value) value {
 	return s.integerArithmetic(op, t, x, y)
 }
 
-// withBits computes an operation on x and a constant.
-func (s *selector) withBits(op ir.Op, t ir.Type, x value, lane uint64) value {
-	return s.arithmetic(op, t, x, s.bits(t, lane))
-}
-
 func (s *selector) floatArithmetic(op ir.Op, t ir.Type, x, y value) value {
 	if f := floatForms[op].of(t); s.has(f) {
 		return s.op2(f, x, y)
@@ -45,7 +41,7 @@ func (s *selector) floatArithmetic(op ir.Op, t ir.Type, x, y value) value {
 	const quietly = 8
 	switch op {
 	case ir.Abs:
-		return s.withBits(ir.And, t, x, signBit(t)-1)
+		return s.WithBits(ir.And, t, x, isel.SignBit(t)-1)
 	case ir.Min:
 		return s.extreme(vmin.of(t), t, x, y)
 	case ir.Max:
@@ -66,26 +62,17 @@ func (s *selector) floatArithmetic(op ir.Op, t ir.Type, x, y value) value {
 // pass on a NaN in the first as well.
 func (s *selector) extreme(f *form, t ir.Type, x, y value) value {
 	switch {
-	case s.isNumber(t, x):
+	case s.IsNumber(t, x):
 		return s.op2(f, x, y)
-	case s.isNumber(t, y):
+	case s.IsNumber(t, y):
 		return s.op2(f, y, x)
 	}
-	s.details[x].shared = true
+	s.Share(x)
 	if s.isa == AVX2 {
 		return s.logic(ir.Or, t, s.op2(f, x, y), s.compareFloats(unordered, t, x, x))
 	}
 	isNumber := s.compareFloats(ordered, t, x, x)
 	return s.compute(instr{Class: vectorClass, Args: args{x, y, x, isNumber}, Tied: 1 << mergeArg, Memory: 0b10}, detail{form: f})
-}
-
-// isNumber reports whether v is a constant other than NaN.
-func (s *selector) isNumber(t ir.Type, v value) bool {
-	lane, known := s.laneBits(t, v)
-	if t == ir.F32 {
-		return known && !math.IsNaN(float64(math.Float32frombits(uint32(lane))))
-	}
-	return known && !math.IsNaN(math.Float64frombits(lane))
 }
 
 // The variants of a fused multiply-add.
@@ -98,10 +85,12 @@ const (
 func (s *selector) fma(t ir.Type, x, y, z value) value {
 	sources, variant := args{x, y, z}, 0
 	for i, negation := range [...]int{negatedProduct, negatedProduct, negatedAddend} {
-		d := &s.details[sources[i]]
+		d := &s.Details[sources[i]]
 		// A negation outside the loop is free, and looking through it would keep two values alive.
-		if lane, known := s.laneBits(t, d.flipBy); known && lane == signBit(t) && int(d.depth) == len(s.scopes)-1 {
-			s.details[d.flipOf].shared = s.details[d.flipOf].shared || d.shared
+		if lane, known := s.KnownLane(t, d.flipBy); known && lane == isel.SignBit(t) && s.IsLocal(sources[i]) {
+			if s.Facts[sources[i]].Shared {
+				s.Share(d.flipOf)
+			}
 			sources[i], variant = d.flipOf, variant^negation
 		}
 	}
@@ -111,12 +100,12 @@ func (s *selector) fma(t ir.Type, x, y, z value) value {
 }
 
 func (s *selector) integerArithmetic(op ir.Op, t ir.Type, x, y value) value {
-	if n, known := s.laneBits(t, y); known {
+	if n, known := s.KnownLane(t, y); known {
 		if f := constantShifts[op].of(t); s.has(f) {
 			return s.opImm(f, x, none, int(min(n, 64)))
 		}
 		if op == ir.Mul && bits.OnesCount64(n) == 1 {
-			return s.withBits(ir.Shl, t, x, uint64(bits.TrailingZeros64(n)))
+			return s.WithBits(ir.Shl, t, x, uint64(bits.TrailingZeros64(n)))
 		}
 	}
 	if f := integerForms[op].of(t); s.has(f) {
@@ -134,24 +123,18 @@ func (s *selector) integerArithmetic(op ir.Op, t ir.Type, x, y value) value {
 // expandWide computes what AVX2 has only for 32-bit lanes.
 func (s *selector) expandWide(op ir.Op, x, y value) value {
 	const t = ir.I64
-	s.details[x].shared, s.details[y].shared = true, true
+	s.Share(x, y)
 	switch op {
 	case ir.Mul:
-		cross := s.op2(vpmuludq, s.withBits(ir.ShrU, t, x, 32), y)
-		if n, known := s.laneBits(t, y); !known || n > math.MaxUint32 {
-			cross = s.op2(vpadd.of(t), cross, s.op2(vpmuludq, x, s.withBits(ir.ShrU, t, y, 32)))
+		cross := s.op2(vpmuludq, s.WithBits(ir.ShrU, t, x, 32), y)
+		if n, known := s.KnownLane(t, y); !known || n > math.MaxUint32 {
+			cross = s.op2(vpadd.of(t), cross, s.op2(vpmuludq, x, s.WithBits(ir.ShrU, t, y, 32)))
 		}
-		return s.op2(vpadd.of(t), s.op2(vpmuludq, x, y), s.withBits(ir.Shl, t, cross, 32))
-	case ir.Min:
-		return s.choose(t, s.compare(ir.Less, t, x, y), x, y)
-	case ir.Max:
-		return s.choose(t, s.compare(ir.Less, t, x, y), y, x)
-	case ir.MinU:
-		return s.choose(t, s.compare(ir.LessU, t, x, y), x, y)
-	case ir.MaxU:
-		return s.choose(t, s.compare(ir.LessU, t, x, y), y, x)
+		return s.op2(vpadd.of(t), s.op2(vpmuludq, x, y), s.WithBits(ir.Shl, t, cross, 32))
+	case ir.Min, ir.Max, ir.MinU, ir.MaxU:
+		return s.ExtremeByComparison(op, t, x, y)
 	case ir.Abs:
-		return s.negateWhere(t, s.signs(t, x), x)
+		return s.NegateWhere(t, s.signs(t, x), x)
 	case ir.Shr:
 		sign := s.signs(t, x)
 		return s.logic(ir.Xor, t, s.arithmetic(ir.ShrU, t, s.logic(ir.Xor, t, x, sign), y), sign)
@@ -162,14 +145,9 @@ func (s *selector) expandWide(op ir.Op, x, y value) value {
 // signs returns -1 in the lanes where x is negative, and 0 in the others.
 func (s *selector) signs(t ir.Type, x value) value {
 	if s.has(vpsra.of(t)) {
-		return s.withBits(ir.Shr, t, x, 63)
+		return s.WithBits(ir.Shr, t, x, 63)
 	}
 	return s.op2(vpcmpgt.of(t), s.bits(t, 0), x)
-}
-
-// negateWhere negates x in the lanes where sign is -1.
-func (s *selector) negateWhere(t ir.Type, sign, x value) value {
-	return s.op2(vpsub.of(t), s.logic(ir.Xor, t, x, sign), sign)
 }
 
 // logic computes And, Or or Xor.
@@ -189,25 +167,20 @@ func (s *selector) logic(op ir.Op, t ir.Type, x, y value) value {
 	switch inverse := s.complementOf(x); {
 	case op == ir.And && inverse != none:
 		return s.apply(class, forms[3], inverse, y, 0)
-	case op == ir.Xor && class == regalloc.Mask && s.isAllOnes(y):
+	case op == ir.Xor && class == regalloc.Mask && s.IsAllOnes(y):
 		v = s.apply(class, knot, x, none, 0)
 	default:
 		v = s.apply(class, forms[op-ir.And], x, y, 0)
 	}
 	if op == ir.Xor && s.Instrs[y].Kind == regalloc.Constant {
-		s.details[v].flipOf, s.details[v].flipBy = x, y
+		s.Details[v].flipOf, s.Details[v].flipBy = x, y
 	}
 	return v
 }
 
-func (s *selector) isAllOnes(v value) bool {
-	d := &s.details[v]
-	return (d.recipe == splatConstant || d.recipe == maskConstant) && d.imm == -1
-}
-
 // complementOf returns the value that v inverts, or none.
 func (s *selector) complementOf(v value) value {
-	if d := &s.details[v]; s.isAllOnes(d.flipBy) {
+	if d := &s.Details[v]; s.IsAllOnes(d.flipBy) {
 		return d.flipOf
 	}
 	return none

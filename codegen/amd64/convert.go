@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/isel"
 )
 
 // conversions holds, by source and result type, the signed and the unsigned form.
@@ -26,7 +27,7 @@ func (s *selector) convert(to, from ir.Type, x value, unsigned bool) value {
 	if f := conversions[from][to][flag(unsigned)]; s.has(f) {
 		return s.op1(f, x)
 	}
-	s.details[x].shared = true
+	s.Share(x)
 	if to.IsFloat() {
 		return s.expandToFloat(to, from, x, unsigned)
 	}
@@ -35,7 +36,7 @@ func (s *selector) convert(to, from ir.Type, x value, unsigned bool) value {
 
 // halves gathers the low (0) or high (1) 32 bits of each 64-bit lane.
 func (s *selector) halves(x value, which int) value {
-	return s.permute(x, x, func(lane int) int { return (2*lane + which) % s.lanes(ir.I32) })
+	return s.permute(x, x, func(lane int) int { return (2*lane + which) % s.Lanes(ir.I32) })
 }
 
 // Adding 2^52 to a smaller whole number leaves that number in the low bits of the sum.
@@ -57,29 +58,29 @@ func (s *selector) expandToFloat(to, from ir.Type, x value, unsigned bool) value
 	case from == ir.I32 && to == ir.F64:
 		return s.smallToFloat(s.op1(vpmovzxdq, x))
 	case from == ir.I32:
-		high, low := s.withBits(ir.ShrU, from, x, 16), s.withBits(ir.And, from, x, math.MaxUint16)
+		high, low := s.WithBits(ir.ShrU, from, x, 16), s.WithBits(ir.And, from, x, math.MaxUint16)
 		return s.fma(to, s.op1(vcvtdq2ps, high), s.float(to, 1<<16), s.op1(vcvtdq2ps, low))
 	case to == ir.F32:
 		return s.op1(vcvtpd2ps, s.expandToFloat(ir.F64, from, s.roundToOdd(x, unsigned), unsigned))
 	}
 	high := s.op1(vcvtdq2pd, s.halves(x, 1))
 	if unsigned {
-		high = s.smallToFloat(s.withBits(ir.ShrU, from, x, 32))
+		high = s.smallToFloat(s.WithBits(ir.ShrU, from, x, 32))
 	}
-	return s.fma(to, high, s.float(to, 1<<32), s.smallToFloat(s.withBits(ir.And, from, x, math.MaxUint32)))
+	return s.fma(to, high, s.float(to, 1<<32), s.smallToFloat(s.WithBits(ir.And, from, x, math.MaxUint32)))
 }
 
 // roundToOdd makes a 64-bit integer exact in float64 without changing the float32
 // nearest to it: a large one's last 11 bits collapse into the bit above them.
 func (s *selector) roundToOdd(x value, unsigned bool) value {
 	const t, tail = ir.I64, 1<<11 - 1
-	sticky := s.withBits(ir.Add, t, s.withBits(ir.And, t, x, tail), tail)
-	rounded := s.withBits(ir.And, t, s.logic(ir.Or, t, x, sticky), ^uint64(tail))
+	sticky := s.WithBits(ir.Add, t, s.WithBits(ir.And, t, x, tail), tail)
+	rounded := s.WithBits(ir.And, t, s.logic(ir.Or, t, x, sticky), ^uint64(tail))
 	magnitude := x
 	if !unsigned {
-		magnitude = s.withBits(ir.Add, t, x, 1<<52)
+		magnitude = s.WithBits(ir.Add, t, x, 1<<52)
 	}
-	return s.choose(t, s.compare(ir.Equal, t, s.withBits(ir.ShrU, t, magnitude, 53), s.bits(t, 0)), x, rounded)
+	return s.choose(t, s.compare(ir.Equal, t, s.WithBits(ir.ShrU, t, magnitude, 53), s.bits(t, 0)), x, rounded)
 }
 
 // expandToInteger makes the conversions that AVX2 lacks: to 64 bits, and to 32 unsigned.
@@ -98,31 +99,21 @@ func (s *selector) expandToInteger(to, from ir.Type, x value) value {
 	high := s.arithmetic(ir.Floor, from, s.op2(vmul.of(from), whole, s.float(from, 0x1p-32)), none)
 	low := s.smallToInteger(s.fma(from, high, s.float(from, -0x1p32), whole))
 	highBits := s.op2(vadd.of(from), high, s.float(from, 0x1.8p52)) // the half keeps a negative one in range
-	return s.logic(ir.Or, to, s.withBits(ir.Shl, to, highBits, 32), low)
+	return s.logic(ir.Or, to, s.WithBits(ir.Shl, to, highBits, 32), low)
 }
 
 func (s *selector) splat(t ir.Type, x value) value {
 	if s.isa == AVX512 {
 		return s.op1(vsplatInt.of(t), x)
 	}
-	return s.op1(vbroadcast[log2(laneSize(t))], s.op1(vmovqFromInt, x))
+	return s.op1(vbroadcast[log2(isel.LaneSize(t))], s.op1(vmovqFromInt, x))
 }
 
 func (s *selector) quantum(format ir.Storage, x value) value {
 	if format == ir.Float16 {
 		return s.op1(vcvtph2ps, s.pack(format, x))
 	}
-	return s.withBits(ir.And, ir.I32, s.roundToBFloat(x), 0xffff0000)
-}
-
-// roundToBFloat leaves the nearest bfloat16 in the top half of each lane.
-func (s *selector) roundToBFloat(x value) value {
-	const t, quiet = ir.I32, 1 << 22
-	s.details[x].shared = true
-	odd := s.withBits(ir.And, t, s.withBits(ir.ShrU, t, x, 16), 1)
-	rounded := s.op2(vpadd.of(t), s.withBits(ir.Add, t, x, 0x7fff), odd)
-	isNaN := s.compareFloats(unordered, ir.F32, x, x)
-	return s.choose(t, isNaN, s.withBits(ir.Or, t, x, quiet), rounded)
+	return s.WithBits(ir.And, ir.I32, s.RoundToBFloat(x), 0xffff0000)
 }
 
 // widenings holds the form that starts to turn each narrow format into 32-bit lanes.
@@ -140,7 +131,7 @@ func (s *selector) unpack(format ir.Storage, packed value) value {
 
 func (s *selector) finishUnpacking(format ir.Storage, widened value) value {
 	if format == ir.BFloat16 {
-		return s.withBits(ir.Shl, ir.I32, widened, 16)
+		return s.WithBits(ir.Shl, ir.I32, widened, 16)
 	}
 	return widened
 }
@@ -153,14 +144,14 @@ func (s *selector) pack(format ir.Storage, x value) value {
 	case ir.Float16:
 		return s.op1(vcvtps2ph, x) // immediate 0 rounds to nearest even
 	case ir.BFloat16:
-		x = s.withBits(ir.ShrU, ir.I32, s.roundToBFloat(x), 16)
+		x = s.WithBits(ir.ShrU, ir.I32, s.RoundToBFloat(x), 16)
 	}
 	size := format.Size()
 	if s.isa == AVX512 {
 		return s.op1([...]*form{1: vpmovdb, 2: vpmovdw}[size], x)
 	}
 	// Each 128-bit block is packed into its first size lanes, and then those are joined.
-	picks := s.vectorOf(ir.I32, func(lane int) uint64 {
+	picks := s.VectorOf(ir.I32, func(lane int) uint64 {
 		if size == 1 {
 			return 0x0c080400
 		}

@@ -1,37 +1,33 @@
 package amd64
 
 import (
-	"math/bits"
-
 	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/isel"
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
 // divide computes the signed quotient of two integer vectors.
 func (s *selector) divide(t ir.Type, x, y value) value {
-	s.details[x].shared, s.details[y].shared = true, true
-	n, known := s.laneBits(t, y)
+	s.Share(x, y)
+	n, known := s.KnownLane(t, y)
 	switch {
-	case known && n < signBit(t):
-		return s.negateWhere(t, s.signs(t, x), s.divideUnsigned(t, s.arithmetic(ir.Abs, t, x, none), y))
+	case known && n < isel.SignBit(t):
+		return s.NegateWhere(t, s.signs(t, x), s.divideUnsigned(t, s.arithmetic(ir.Abs, t, x, none), y))
 	case t == ir.I32:
 		return s.zeroWhereZero(t, y, s.divideAsFloats(x, y, false))
 	}
 	quotient := s.divideUnsigned(t, s.arithmetic(ir.Abs, t, x, none), s.arithmetic(ir.Abs, t, y, none))
-	return s.negateWhere(t, s.signs(t, s.logic(ir.Xor, t, x, y)), quotient)
+	return s.NegateWhere(t, s.signs(t, s.logic(ir.Xor, t, x, y)), quotient)
 }
 
 func (s *selector) divideUnsigned(t ir.Type, x, y value) value {
-	s.details[x].shared, s.details[y].shared = true, true
-	n, known := s.laneBits(t, y)
-	switch {
-	case known && n == 0:
-		return y
-	case known && bits.OnesCount64(n) == 1:
-		return s.withBits(ir.ShrU, t, x, uint64(bits.TrailingZeros64(n)))
-	case known && t == ir.I32:
-		return s.divideByConstant(x, n)
-	case t == ir.I32:
+	s.Share(x, y)
+	if n, known := s.KnownLane(t, y); known {
+		if quotient, ok := s.DivideByConstant(t, x, n, s.multiplyHigh); ok {
+			return quotient
+		}
+	}
+	if t == ir.I32 {
 		return s.zeroWhereZero(t, y, s.divideAsFloats(x, y, true))
 	}
 	return s.zeroWhereZero(t, y, s.divideWide(x, y))
@@ -42,23 +38,17 @@ func (s *selector) zeroWhereZero(t ir.Type, divisor, quotient value) value {
 	return s.choose(t, s.compare(ir.NotEqual, t, divisor, zero), quotient, zero)
 }
 
-// divideByConstant multiplies unsigned 32-bit lanes by a reciprocal of 33 bits,
-// whose top bit becomes an addition (Granlund and Montgomery, 1994).
-func (s *selector) divideByConstant(x value, n uint64) value {
-	const t = ir.I32
-	width := uint64(bits.Len64(n))
-	reciprocal := s.bits(t, (1<<width-n)<<32/n+1)
-	even := s.op2(vpmuludq, x, reciprocal)
-	odd := s.op2(vpmuludq, s.withBits(ir.ShrU, ir.I64, x, 32), reciprocal)
-	high := s.permute(even, odd, func(lane int) int { return lane%2*s.lanes(t) + lane | 1 })
-	halfRest := s.withBits(ir.ShrU, t, s.op2(vpsub.of(t), x, high), 1)
-	return s.withBits(ir.ShrU, t, s.op2(vpadd.of(t), halfRest, high), width-1)
+// multiplyHigh returns the top halves of the unsigned products of 32-bit lanes and a constant.
+func (s *selector) multiplyHigh(x, constant value) value {
+	even := s.op2(vpmuludq, x, constant)
+	odd := s.op2(vpmuludq, s.WithBits(ir.ShrU, ir.I64, x, 32), constant)
+	return s.permute(even, odd, func(lane int) int { return lane%2*s.Lanes(ir.I32) + lane | 1 })
 }
 
 // divideAsFloats divides 32-bit lanes in float64, where no quotient is near
 // enough to the next integer to be rounded up to it.
 func (s *selector) divideAsFloats(x, y value, unsigned bool) value {
-	n := s.lanes(ir.I64)
+	n := s.Lanes(ir.I64)
 	lowHalves := func(x, y value) value {
 		quotient := s.op2(vdiv.of(ir.F64), s.convert(ir.F64, ir.I32, x, unsigned), s.convert(ir.F64, ir.I32, y, unsigned))
 		return s.convert(ir.I32, ir.F64, quotient, unsigned)
@@ -72,16 +62,16 @@ func (s *selector) divideAsFloats(x, y value, unsigned bool) value {
 func (s *selector) divideWide(x, y value) value {
 	const t = ir.I64
 	fast := s.smallToInteger(s.arithmetic(ir.Floor, ir.F64, s.op2(vdiv.of(t), s.smallToFloat(x), s.smallToFloat(y)), none))
-	excess := s.withBits(ir.ShrU, t, s.logic(ir.Or, t, x, y), 52)
+	excess := s.WithBits(ir.ShrU, t, s.logic(ir.Or, t, x, y), 52)
 	large := s.maskBits(ir.Mask64, s.compare(ir.Less, t, s.bits(t, 0), excess))
-	quotient := s.phi(fast)
-	s.region(control{}, large, func() []regalloc.Carried {
+	quotient := s.Phi(fast)
+	s.Region(isel.Control{}, large, func() []regalloc.Carried {
 		s.storeBytes(s.work(workData), x, s.size)
-		s.storeBytes(s.work(workOperand), s.withBits(ir.MaxU, t, y, 1), s.size)
+		s.storeBytes(s.work(workOperand), s.WithBits(ir.MaxU, t, y, 1), s.size)
 		for at := 0; at < s.size; at += 8 {
 			lane := s.work(workData + at)
 			q := s.wide(divWide, s.loadInt(lane, mov), s.loadInt(s.work(workOperand+at), mov))
-			s.effect(lane.into(instr{Args: args{q}}, detail{recipe: addressed, opcode: movStore}))
+			s.Effect(lane.into(instr{Args: args{q}}, detail{recipe: addressed, opcode: movStore}))
 		}
 		return []regalloc.Carried{{Phi: quotient, Next: s.loadBytes(s.work(workData), s.size)}}
 	})

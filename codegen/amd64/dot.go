@@ -27,10 +27,10 @@ func (s *selector) dot(unsigned, signed, sum value, largest int) value {
 	digits := []value{unsigned}
 	if largest > math.MaxInt8 {
 		digits, largest = s.nibblesOf(unsigned), 15
-		s.details[signed].shared = true
+		s.Share(signed)
 	}
 	next, earlier := shortSum{base: sum, bound: 2 * largest * -math.MinInt8}, s.dots[sum]
-	extends := len(earlier.digits) == len(digits) && earlier.bound+next.bound <= math.MaxInt16 && !s.details[sum].shared
+	extends := len(earlier.digits) == len(digits) && earlier.bound+next.bound <= math.MaxInt16 && !s.Facts[sum].Shared
 	if extends {
 		next.base, next.bound = earlier.base, earlier.bound+next.bound
 	}
@@ -50,7 +50,7 @@ func (s *selector) widen(sum shortSum) value {
 	total := sum.base
 	for i, digit := range sum.digits {
 		part := s.op2(vpmaddwd, digit, s.bits(ir.I32, 0x00010001<<(4*i)))
-		if !s.isZero(total) {
+		if !s.IsZero(total) {
 			part = s.op2(vpadd[0], total, part)
 		}
 		total = part
@@ -61,40 +61,9 @@ func (s *selector) widen(sum shortSum) value {
 // nibblesOf returns the low and the high half of each byte, once for all the rows of a tile.
 func (s *selector) nibblesOf(v value) []value {
 	const low = 0x0f0f0f0f
-	scope := s.top()
-	if scope.nibbles == nil {
-		scope.nibbles = map[value][]value{}
+	s.Share(v)
+	return []value{
+		s.Derive(v, lowNibbles, func() value { return s.WithBits(ir.And, ir.I32, v, low) }),
+		s.Derive(v, highNibbles, func() value { return s.WithBits(ir.And, ir.I32, s.WithBits(ir.ShrU, ir.I32, v, 4), low) }),
 	}
-	if scope.nibbles[v] == nil {
-		s.details[v].shared = true
-		scope.nibbles[v] = []value{s.withBits(ir.And, ir.I32, v, low), s.withBits(ir.And, ir.I32, s.withBits(ir.ShrU, ir.I32, v, 4), low)}
-	}
-	return scope.nibbles[v]
-}
-
-// largestByte bounds the bytes of an I32, taken as unsigned.
-func (s *selector) largestByte(v ir.Value) int {
-	const depth = 5 // enough to see a code put together from two bit fields
-	bits := s.possibleBits(v, depth)
-	return int(uint8(bits | bits>>8 | bits>>16 | bits>>24))
-}
-
-// possibleBits returns the bits that may be set in a lane of an I32, judging by the last few instructions.
-func (s *selector) possibleBits(v ir.Value, depth int) uint32 {
-	in := &s.source.Instrs[v]
-	operand := func(i int) uint32 { return s.possibleBits(in.Args[i], depth-1) }
-	switch count := &s.source.Instrs[in.Args[1]]; {
-	case in.Op == ir.Const:
-		return uint32(in.Imm)
-	case depth == 0 || in.Type != ir.I32:
-	case in.Op == ir.And:
-		return operand(0) & operand(1)
-	case in.Op == ir.Or || in.Op == ir.Xor:
-		return operand(0) | operand(1)
-	case in.Op == ir.Shl && count.Op == ir.Const:
-		return operand(0) << uint32(count.Imm)
-	case in.Op == ir.ShrU && count.Op == ir.Const:
-		return operand(0) >> uint32(count.Imm)
-	}
-	return math.MaxUint32
 }

@@ -3,8 +3,8 @@ package amd64
 import (
 	"encoding/binary"
 	"fmt"
-	"math/bits"
 
+	"github.com/weft-tensor/weft/codegen/isel"
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
@@ -40,19 +40,19 @@ func (e *emitter) finish() int {
 		disp := e.code[at:]
 		binary.LittleEndian.PutUint32(disp, binary.LittleEndian.Uint32(disp)+uint32(len(e.code)))
 	}
-	e.bytes(e.pool.data...)
+	e.bytes(e.pool.Data...)
 	return text
 }
 
 // Enter skips a region that would run no trips, and marks its head.
 func (e *emitter) Enter(v value, counter location) {
-	c := &e.program.controls[e.program.Instrs[v].Region]
+	c := &e.program.Controls[e.program.Instrs[v].Region]
 	var l labels
-	if !c.entered {
-		e.scalarImm(cmpImm, 0, e.operand(counter, nil), c.limit)
-		l.skip = e.jumpAhead(c.condition() ^ 1)
+	if !c.Entered {
+		e.scalarImm(cmpImm, 0, e.operand(counter, nil), c.Limit)
+		l.skip = e.jumpAhead(conditionOf(c) ^ 1)
 	}
-	if c.innermost {
+	if c.Innermost {
 		e.align(32)
 	}
 	l.head = len(e.code)
@@ -61,24 +61,24 @@ func (e *emitter) Enter(v value, counter location) {
 
 // Leave counts a trip of a loop, and ends the region.
 func (e *emitter) Leave(v value, counter location) {
-	c, l := &e.program.controls[e.program.Instrs[v].Region], e.open[len(e.open)-1]
+	c, l := &e.program.Controls[e.program.Instrs[v].Region], e.open[len(e.open)-1]
 	e.open = e.open[:len(e.open)-1]
-	if c.step != 0 {
-		if o := e.operand(counter, nil); c.countsUp {
-			e.scalarImm(addImm, 0, o, c.step)
-			e.scalarImm(cmpImm, 0, o, c.limit)
+	if c.Step != 0 {
+		if o := e.operand(counter, nil); c.CountsUp {
+			e.scalarImm(addImm, 0, o, c.Step)
+			e.scalarImm(cmpImm, 0, o, c.Limit)
 		} else {
-			e.scalarImm(subImm, 0, o, c.step)
+			e.scalarImm(subImm, 0, o, c.Step)
 		}
-		e.jumpBack(c.condition(), l.head)
+		e.jumpBack(conditionOf(c), l.head)
 	}
 	if l.skip != 0 {
 		e.land(l.skip)
 	}
 }
 
-func (c *control) condition() condition {
-	if c.countsUp {
+func conditionOf(c *isel.Control) condition {
+	if c.CountsUp {
 		return ifLess
 	}
 	return ifGreater
@@ -90,23 +90,23 @@ func (e *emitter) Move(class regalloc.Class, to, from location) {
 	if class == regalloc.Mask {
 		load, store = kmovLoad, kmovStore
 	}
-	d, size := &detail{}, e.isa.vectorSize()
+	c, size := isel.Constant{}, e.isa.vectorSize()
 	if from.Reg == noReg && from.Slot == 0 {
-		d = &e.program.details[from.Value]
+		c = e.program.Facts[from.Value].Constant
 	}
 	switch {
 	case to.Reg == noReg && class == regalloc.Scalar:
 		e.scalar(movStore, from.Reg, e.operand(to, nil))
 	case to.Reg == noReg:
 		e.vector(store, fields{size: size, reg: from.Reg, rm: e.operand(to, nil)})
-	case d.recipe == intConstant:
-		e.loadImmediate(to.Reg, d.imm)
+	case c.Kind == isel.Integer:
+		e.loadImmediate(to.Reg, c.Bits)
 	case class == regalloc.Scalar:
 		e.scalar(mov, to.Reg, e.operand(from, nil))
-	case d.recipe == splatConstant && d.imm == 0:
+	case c.Kind == isel.Splat && c.Bits == 0:
 		e.zero(to.Reg)
-	case d.recipe == splatConstant:
-		e.vector(vbroadcast[3], fields{size: size, reg: to.Reg, rm: e.pool.repeat(d.imm, 8)})
+	case c.Kind == isel.Splat:
+		e.vector(vbroadcast[3], fields{size: size, reg: to.Reg, rm: e.pool.repeat(c.Bits, 8)})
 	default:
 		e.vector(load, fields{size: size, reg: to.Reg, rm: e.operand(from, load)})
 	}
@@ -124,20 +124,20 @@ func (e *emitter) operand(at location, f *form) operand {
 	if at.Slot != 0 {
 		return memoryAt(scratchReg, -e.program.workSize-int(at.Slot))
 	}
-	switch d := &e.program.details[at.Value]; d.recipe {
-	case parameter:
-		return memoryAt(paramsReg, int(d.disp))
-	case argument:
-		return memoryAt(rsp, int(d.disp))
-	case tableConstant:
-		return e.pool.table(e.program.tables[d.imm])
-	case intConstant, maskConstant:
-		return e.pool.repeat(d.imm, 8)
-	case splatConstant:
-		if e.isa == AVX2 || !f.has(splat8) && (!f.has(splat4) || int32(d.imm) != int32(d.imm>>32)) {
-			return e.pool.repeat(d.imm, e.isa.vectorSize())
+	switch c := e.program.Facts[at.Value].Constant; c.Kind {
+	case isel.Parameter:
+		return memoryAt(paramsReg, int(c.Bits))
+	case isel.Argument:
+		return memoryAt(rsp, int(c.Bits))
+	case isel.Table:
+		return e.pool.table(e.program.Tables[c.Bits])
+	case isel.Integer, isel.Mask:
+		return e.pool.repeat(c.Bits, 8)
+	case isel.Splat:
+		if e.isa == AVX2 || !f.has(splat8) && (!f.has(splat4) || int32(c.Bits) != int32(c.Bits>>32)) {
+			return e.pool.repeat(c.Bits, e.isa.vectorSize())
 		}
-		o := e.pool.repeat(d.imm, 8)
+		o := e.pool.repeat(c.Bits, 8)
 		o.splat = true
 		return o
 	}
@@ -161,18 +161,9 @@ func (e *emitter) source(d *detail, at *operands, i int) operand {
 	return e.operand(at.Args[i], d.form)
 }
 
-// tiedSource returns the source that the result of v overwrites.
-func (e *emitter) tiedSource(v value, at *operands) int {
-	for tied := e.program.Instrs[v].Tied; ; tied &= tied - 1 {
-		if i := bits.TrailingZeros8(uint8(tied)); at.Args[i].Reg == at.Result {
-			return i
-		}
-	}
-}
-
 // Instr encodes the instruction v.
 func (e *emitter) Instr(v value, at *operands) {
-	d := &e.program.details[v]
+	d := &e.program.Details[v]
 	if d.recipe >= twoAddress {
 		e.scalarInstr(v, d, at)
 		return
@@ -200,11 +191,11 @@ func (e *emitter) Instr(v value, at *operands) {
 		sources(0, 1)
 		in.imm = byte(at.Args[2].Reg) << 4
 	case fusedVector:
-		order, register, last := fusedOrder(e.tiedSource(v, at), at)
+		order, register, last := fusedOrder(at.Overwritten(e.program.Instrs[v].Tied), at)
 		f = vfma[d.imm][order][flag(d.wide)]
 		sources(register, last)
 	case permuteTwo:
-		tied := e.tiedSource(v, at)
+		tied := at.Overwritten(e.program.Instrs[v].Tied)
 		f = [...]pair{vpermi2, vpermt2}[tied][flag(d.wide)]
 		sources(1-tied, 2)
 	case gatherVector, scatterVector:
@@ -252,9 +243,9 @@ func (e *emitter) copyMask(to, from reg) {
 func (e *emitter) scalarInstr(v value, d *detail, at *operands) {
 	switch d.recipe {
 	case twoAddress:
-		e.scalar(d.opcode, at.Result, e.source(d, at, 1-e.tiedSource(v, at)))
+		e.scalar(d.opcode, at.Result, e.source(d, at, 1-at.Overwritten(e.program.Instrs[v].Tied)))
 	case chooseScalar:
-		other := e.source(d, at, 1-e.tiedSource(v, at))
+		other := e.source(d, at, 1-at.Overwritten(e.program.Instrs[v].Tied))
 		e.scalar(compare, at.Result, other)
 		e.scalar(d.opcode, at.Result, other)
 	case withImmediate:
@@ -266,7 +257,7 @@ func (e *emitter) scalarInstr(v value, d *detail, at *operands) {
 	case addressed:
 		e.scalar(d.opcode, max(at.Result, at.Args[0].Reg, 0), d.address(at))
 	case tableAddress:
-		e.scalar(lea, at.Result, e.pool.table(e.program.tables[d.imm]))
+		e.scalar(lea, at.Result, e.pool.table(e.program.Tables[d.imm]))
 	case wideScalar:
 		e.wideScalar(d.opcode, at.Result, e.source(d, at, 0), e.source(d, at, 1))
 	case copyLane:

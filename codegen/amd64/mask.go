@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/isel"
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
@@ -36,17 +37,17 @@ func (s *selector) compare(op ir.Op, t ir.Type, x, y value) value {
 	case s.isa == AVX512:
 		return s.apply(regalloc.Mask, vpcmp.of(t), x, y, predicate)
 	case unsigned:
-		x, y = s.withBits(ir.Xor, t, x, signBit(t)), s.withBits(ir.Xor, t, y, signBit(t))
+		x, y = s.WithBits(ir.Xor, t, x, isel.SignBit(t)), s.WithBits(ir.Xor, t, y, isel.SignBit(t))
 	}
 	switch predicate {
 	case equal:
 		return s.op2(vpcmpeq.of(t), x, y)
 	case notEqual:
-		return s.withBits(ir.Xor, t, s.op2(vpcmpeq.of(t), x, y), math.MaxUint64)
+		return s.WithBits(ir.Xor, t, s.op2(vpcmpeq.of(t), x, y), math.MaxUint64)
 	case less:
 		return s.op2(vpcmpgt.of(t), y, x)
 	}
-	return s.withBits(ir.Xor, t, s.op2(vpcmpgt.of(t), x, y), math.MaxUint64)
+	return s.WithBits(ir.Xor, t, s.op2(vpcmpgt.of(t), x, y), math.MaxUint64)
 }
 
 // choose returns yes where mask is true and no elsewhere.
@@ -58,9 +59,9 @@ func (s *selector) choose(t ir.Type, mask, yes, no value) value {
 		return s.chooseByOpmask(t, mask, yes, no)
 	}
 	switch {
-	case s.isZero(no):
+	case s.IsZero(no):
 		return s.op2(vand.of(t), mask, yes)
-	case s.isZero(yes):
+	case s.IsZero(yes):
 		return s.op2(vandn.of(t), mask, no)
 	}
 	return s.blendBySign(t, mask, yes, no)
@@ -73,23 +74,23 @@ func (s *selector) blendBySign(t ir.Type, sign, yes, no value) value {
 
 // chooseByOpmask masks the instruction that computes yes, if it can.
 func (s *selector) chooseByOpmask(t ir.Type, mask, yes, no value) value {
-	in, d := s.Instrs[yes], s.details[yes]
-	if d.zeroing && in.Args[maskArg] == mask && s.isZero(no) && d.wide == t.IsWide() {
+	in, d := s.Instrs[yes], s.Details[yes]
+	if d.zeroing && in.Args[maskArg] == mask && s.IsZero(no) && d.wide == t.IsWide() {
 		return yes
 	}
-	if d.form != nil && d.form.has(lanewise) && d.form.splatSize() == laneSize(t) && in.Args[maskArg] == none && s.movable(yes) {
+	if d.form != nil && d.form.has(lanewise) && d.form.splatSize() == isel.LaneSize(t) && in.Args[maskArg] == none && s.IsMovable(yes) {
 		in.Args[maskArg] = mask
 		d.flipOf, d.flipBy, d.wide = none, none, t.IsWide()
 		switch {
-		case s.isZero(no):
+		case s.IsZero(no):
 			d.zeroing = true
-			return s.here(in, d)
+			return s.Here(in, d)
 		case d.recipe == plainVector:
 			in.Args[mergeArg], in.Tied = no, 1<<mergeArg
-			return s.here(in, d)
+			return s.Here(in, d)
 		case d.recipe == fusedVector && in.Args[2] == no:
 			in.Tied = 1 << 2
-			return s.here(in, d)
+			return s.Here(in, d)
 		}
 	}
 	return s.compute(instr{Class: vectorClass, Args: args{0: no, 1: yes, maskArg: mask}, Memory: 0b10}, detail{form: vblendm.of(t)})
@@ -109,39 +110,25 @@ func (s *selector) maskBits(t ir.Type, mask value) value {
 	return s.apply(scalarClass, [...]pair{AVX2: vmovmsk, AVX512: kmovToInt}[s.isa].of(t), mask, none, 0)
 }
 
-type firstKey struct {
-	count value
-	wide  bool
-}
-
 // first returns the mask of the lanes below count, computed once for each count.
 func (s *selector) first(t ir.Type, count value) value {
-	key := firstKey{count, t.IsWide() && s.isa == AVX2}
-	for i := range s.scopes {
-		if mask, ok := s.scopes[i].firsts[key]; ok {
-			return mask
-		}
+	way := firstLanes
+	if t.IsWide() && s.isa == AVX2 {
+		way = firstWideLanes
 	}
-	mask := s.computeFirst(t, count)
-	s.details[mask].shared = true
-	owner := &s.scopes[s.details[mask].depth]
-	if owner.firsts == nil {
-		owner.firsts = map[firstKey]value{}
-	}
-	owner.firsts[key] = mask
-	return mask
+	return s.Derive(count, way, func() value { return s.computeFirst(t, count) })
 }
 
 func (s *selector) computeFirst(t ir.Type, count value) value {
-	n, known := s.knownInt(count)
+	n, known := s.KnownInt(count)
 	switch {
 	case known && s.isa == AVX512:
-		return s.constant(regalloc.Mask, maskConstant, 1<<min(max(n, 0), 16)-1)
+		return s.Constant(isel.Mask, 1<<min(max(n, 0), 16)-1)
 	case known:
-		return s.vectorOf(t, func(lane int) uint64 { return -uint64(flag(int64(lane) < n)) })
+		return s.VectorOf(t, func(lane int) uint64 { return -uint64(flag(int64(lane) < n)) })
 	case s.isa == AVX512:
-		return s.apply(regalloc.Mask, kmovFromInt, s.apply(scalarClass, bzhi, count, s.integer(-1), 0), none, 0)
+		return s.apply(regalloc.Mask, kmovFromInt, s.apply(scalarClass, bzhi, count, s.Integer(-1), 0), none, 0)
 	}
-	numbers := s.vectorOf(ir.I32, func(i int) uint64 { return uint64(i * 4 / laneSize(t)) })
+	numbers := s.VectorOf(ir.I32, func(i int) uint64 { return uint64(i * 4 / isel.LaneSize(t)) })
 	return s.op2(vpcmpgt.of(ir.I32), s.splat(ir.I32, count), numbers)
 }

@@ -2,6 +2,7 @@ package amd64
 
 import (
 	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/isel"
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
@@ -18,24 +19,24 @@ type access struct {
 }
 
 func (s *selector) matchAccess(in *ir.Instr, t ir.Type) *access {
-	a := &access{t: t, format: in.Storage, lanes: s.lanes(t), count: s.values[in.Args[1]]}
+	a := &access{t: t, format: in.Storage, lanes: s.Lanes(t), count: s.Values[in.Args[1]]}
 	a.address = s.matchAddress(in.Args[0], in.Imm, in.Args[3] == ir.None)
 	if in.Args[3] != ir.None {
-		a.indices, a.indexType = s.values[in.Args[3]], s.typeOf(in.Args[3])
-		a.lanes = min(a.lanes, s.lanes(a.indexType))
+		a.indices, a.indexType = s.Values[in.Args[3]], s.TypeOf(in.Args[3])
+		a.lanes = min(a.lanes, s.Lanes(a.indexType))
 	}
-	if n, known := s.knownInt(a.count); known {
+	if n, known := s.KnownInt(a.count); known {
 		a.lanes, a.count = min(a.lanes, int(n)), none
 	}
 	if mask := in.Args[2]; in.Op.ReadsMemory() && mask != ir.None {
-		a.mask = s.convertMask(t.Mask(), s.typeOf(mask), s.values[mask])
+		a.mask = s.convertMask(t.Mask(), s.TypeOf(mask), s.Values[mask])
 	}
 	return a
 }
 
 // plainSize returns the bytes of an unmasked move that does the access, or 0.
 func (a *access) plainSize() int {
-	if a.count != none || a.mask != none || !isPowerOfTwo(int64(a.lanes)) {
+	if a.count != none || a.mask != none || !isel.IsPowerOfTwo(int64(a.lanes)) {
 		return 0
 	}
 	return a.lanes * a.format.Size()
@@ -45,10 +46,10 @@ func (a *access) plainSize() int {
 func (s *selector) active(a *access) value {
 	count := a.count
 	if count == none {
-		if a.lanes == s.lanes(a.t) || a.indices != none && a.lanes == s.lanes(ir.I64) && a.indexType.IsWide() {
+		if a.lanes == s.Lanes(a.t) || a.indices != none && a.lanes == s.Lanes(ir.I64) && a.indexType.IsWide() {
 			return a.mask
 		}
-		count = s.integer(int64(a.lanes))
+		count = s.Integer(int64(a.lanes))
 	}
 	first := s.first(a.t.Mask(), count)
 	if a.mask == none {
@@ -65,7 +66,7 @@ func (s *selector) selectRead(in *ir.Instr) value {
 	case ir.LoadSplat:
 		v := s.read(vbroadcast[log2(size)], s.matchAddress(in.Args[0], in.Imm, true), s.size)
 		if size >= 4 {
-			s.details[v].loadSize = uint8(size)
+			s.Details[v].loadSize = uint8(size)
 		}
 		return s.unpack(in.Storage, v)
 	}
@@ -77,16 +78,16 @@ func (s *selector) selectRead(in *ir.Instr) value {
 	case in.Op == ir.Gather, plain == 0 && size < 4 && s.isa == AVX2:
 		s.copyLanes(a, false)
 		return s.loadWhole(a.format, s.work(workData))
-	case plain == size*s.lanes(a.t):
+	case plain == size*s.Lanes(a.t):
 		return s.loadWhole(a.format, a.address)
 	case plain != 0:
 		return s.unpack(a.format, s.loadBytes(a.address, plain))
 	case s.isa == AVX2:
-		return s.here(a.into(instr{Class: vectorClass, Args: args{s.active(a)}}, detail{form: vmaskmovLoad.of(a.t), size: 32, folded: 0b10}))
+		return s.Here(a.into(instr{Class: vectorClass, Args: args{s.active(a)}}, detail{form: vmaskmovLoad.of(a.t), size: 32, folded: 0b10}))
 	}
-	return s.unpack(a.format, s.here(a.into(
+	return s.unpack(a.format, s.Here(a.into(
 		instr{Class: vectorClass, Args: args{maskArg: s.active(a)}},
-		detail{form: vloadMasked[log2(size)], size: uint8(size * s.lanes(a.t)), folded: 1, zeroing: true, wide: a.t.IsWide()})))
+		detail{form: vloadMasked[log2(size)], size: uint8(size * s.Lanes(a.t)), folded: 1, zeroing: true, wide: a.t.IsWide()})))
 }
 
 func signExtension(size int) opcode {
@@ -97,12 +98,12 @@ func signExtension(size int) opcode {
 }
 
 func (s *selector) loadInt(a address, op opcode) value {
-	return s.here(a.into(instr{Class: scalarClass}, detail{recipe: addressed, opcode: op}))
+	return s.Here(a.into(instr{Class: scalarClass}, detail{recipe: addressed, opcode: op}))
 }
 
 // read applies a form of one source to memory.
 func (s *selector) read(f *form, a address, vectorSize int) value {
-	return s.here(a.into(instr{Class: vectorClass}, detail{form: f, size: uint8(vectorSize), folded: 1}))
+	return s.Here(a.into(instr{Class: vectorClass}, detail{form: f, size: uint8(vectorSize), folded: 1}))
 }
 
 // loadWhole loads an element for every lane.
@@ -125,7 +126,7 @@ func (s *selector) loadBytes(a address, n int) value {
 	}
 	v := s.read(vmovups, a, n)
 	if n == s.size {
-		s.details[v].loadSize = uint8(n)
+		s.Details[v].loadSize = uint8(n)
 	}
 	return v
 }
@@ -133,18 +134,18 @@ func (s *selector) loadBytes(a address, n int) value {
 func (s *selector) selectWrite(in *ir.Instr) {
 	if in.Op == ir.Prefetch {
 		op := prefetcht0
-		if s.source.Instrs[in.Args[1]].Imm == 2 {
+		if s.Source.Instrs[in.Args[1]].Imm == 2 {
 			op = prefetcht1
 		}
-		s.here(s.matchAddress(in.Args[0], in.Imm, true).into(instr{Kind: regalloc.Effect}, detail{recipe: addressed, opcode: op}))
+		s.Here(s.matchAddress(in.Args[0], in.Imm, true).into(instr{Kind: regalloc.Effect}, detail{recipe: addressed, opcode: op}))
 		return
 	}
-	a := s.matchAccess(in, s.typeOf(in.Args[2]))
-	packed, size, plain := s.pack(a.format, s.values[in.Args[2]]), a.format.Size(), a.plainSize()
-	whole := size * s.lanes(a.t)
+	a := s.matchAccess(in, s.TypeOf(in.Args[2]))
+	packed, size, plain := s.pack(a.format, s.Values[in.Args[2]]), a.format.Size(), a.plainSize()
+	whole := size * s.Lanes(a.t)
 	switch {
 	case in.Op == ir.Scatter && size >= 4 && s.isa == AVX512:
-		s.effect(s.indexedAccess(a, vscatter, scatterVector, instr{Args: args{0: packed, maskArg: s.active(a)}}))
+		s.Effect(s.indexedAccess(a, vscatter, scatterVector, instr{Args: args{0: packed, maskArg: s.active(a)}}))
 	case in.Op == ir.Scatter, plain == 0 && size < 4 && s.isa == AVX2:
 		s.storeBytes(s.work(workData), packed, whole)
 		s.copyLanes(a, true)
@@ -161,7 +162,7 @@ func (s *selector) selectWrite(in *ir.Instr) {
 }
 
 func (s *selector) write(f *form, a address, vectorSize int, sources args) {
-	s.effect(a.into(instr{Args: sources}, detail{recipe: storeVector, form: f, size: uint8(vectorSize)}))
+	s.Effect(a.into(instr{Args: sources}, detail{recipe: storeVector, form: f, size: uint8(vectorSize)}))
 }
 
 // storeBytes stores the first n bytes of a register, a power of two.
@@ -174,13 +175,13 @@ func (s *selector) storeBytes(a address, v value, n int) {
 }
 
 func (s *selector) gather(a *access, mask value) value {
-	return s.here(s.indexedAccess(a, vgather, gatherVector, instr{Class: vectorClass, Fresh: true, Args: args{maskArg: mask}}))
+	return s.Here(s.indexedAccess(a, vgather, gatherVector, instr{Class: vectorClass, Fresh: true, Args: args{maskArg: mask}}))
 }
 
 // indexedAccess completes a gather or a scatter of whole lanes.
 func (s *selector) indexedAccess(a *access, forms [2]pair, r recipe, in instr) (instr, detail) {
 	at := a.address
-	at.index, at.scale = a.indices, uint8(laneSize(a.t))
+	at.index, at.scale = a.indices, uint8(isel.LaneSize(a.t))
 	in.Temp = s.class(a.t.Mask())
 	return at.into(in, detail{recipe: r, form: forms[flag(a.indexType.IsWide())].of(a.t), size: uint8(s.size)})
 }
@@ -199,10 +200,10 @@ func (s *selector) copyLanes(a *access, outward bool) {
 		if a.indices == none {
 			at.disp += int64(lane * size)
 		} else {
-			width := laneSize(a.indexType)
+			width := isel.LaneSize(a.indexType)
 			at.index, at.scale = s.loadInt(s.work(workOperand+lane*width), signExtension(width)), uint8(size)
 		}
-		s.effect(at.into(
+		s.Effect(at.into(
 			instr{Args: args{active}, Memory: 1, Temp: scalarClass},
 			detail{recipe: copyLane, imm: int64(lane), size: uint8(size), outward: outward}))
 	}

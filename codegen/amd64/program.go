@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/weft-tensor/weft/codegen/regalloc"
+import (
+	"github.com/weft-tensor/weft/codegen/isel"
+	"github.com/weft-tensor/weft/codegen/regalloc"
+)
 
 type value = regalloc.Value
 
@@ -8,11 +11,8 @@ const none = regalloc.None
 
 // A program is a function in x86 instructions on virtual registers.
 type program struct {
-	regalloc.Func
+	isel.Selector[detail]
 	isa      ISA
-	details  []detail // parallel to Instrs
-	controls []control
-	tables   [][]byte
 	workSize int  // bytes of the work area, or 0 if nothing uses it
 	streams  bool // some store bypasses the caches
 }
@@ -34,7 +34,7 @@ const (
 	workAreaSize = 192
 )
 
-// A recipe says how the emitter writes an instruction, or finds a constant.
+// A recipe says how the emitter writes an instruction.
 type recipe uint8
 
 const (
@@ -52,14 +52,7 @@ const (
 	wideScalar    // opcode, through rdx:rax
 	addressed     // opcode, between the result or source 0 and memory
 	copyLane      // between memory and the work area, if source 0 is absent or has the lane's bit
-	tableAddress  // of tables[imm]
-
-	intConstant   // imm
-	maskConstant  // imm, in an opmask register
-	splatConstant // imm, in every 64 bits
-	tableConstant // tables[imm]
-	parameter     // the word at disp in the parameter block
-	argument      // the word at disp from the stack pointer
+	tableAddress  // of Tables[imm]
 )
 
 // A detail is what the emitter and the selector's peepholes know about an instruction.
@@ -77,20 +70,7 @@ type detail struct {
 	wide    bool            // the lanes have 64 bits
 	outward bool            // copyLane stores
 
-	shared   bool  // more than one IR instruction uses it
 	loadSize uint8 // the bytes that a plain load or broadcast reads, which a user may read instead
-	depth    int16 // how many regions enclose it
-	epoch    int32 // the state of memory that it reads
 	flipOf   value // the value that it is, with the bits of the constant flipBy inverted
 	flipBy   value
-}
-
-// A control says when a region runs: while its control value is positive, or,
-// if it counts up, while that is below the limit.
-type control struct {
-	step      int32 // 0 unless it loops
-	limit     int32
-	countsUp  bool
-	entered   bool // the first test is known to pass
-	innermost bool
 }

@@ -4,26 +4,27 @@ import (
 	"math/bits"
 
 	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/isel"
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
 // scalar computes an operation on two Ints.
 func (s *selector) scalar(op ir.Op, x, y value) value {
-	m, knownX := s.knownInt(x)
-	n, knownY := s.knownInt(y)
+	m, knownX := s.KnownInt(x)
+	n, knownY := s.KnownInt(y)
 	switch {
 	case knownX && knownY:
-		return s.integer(ir.EvalInt(op, m, n))
+		return s.Integer(ir.EvalInt(op, m, n))
 	case knownY && op == ir.Sub:
-		return s.scalar(ir.Add, x, s.integer(-n))
+		return s.scalar(ir.Add, x, s.Integer(-n))
 	case knownY && op == ir.Add && n == 0:
 		return x
 	case knownY && op == ir.Add && fitsInt32(n):
 		return s.addressOf(address{base: x, disp: n})
-	case knownY && op == ir.Mul && isPowerOfTwo(n):
+	case knownY && op == ir.Mul && isel.IsPowerOfTwo(n):
 		return s.shiftScalar(shl, x, bits.TrailingZeros64(uint64(n)))
 	case knownY && op == ir.Mul && fitsInt32(n):
-		return s.pure(instr{Class: scalarClass, Args: args{x}, Memory: 1}, detail{recipe: withImmediate, opcode: imulImm, imm: n})
+		return s.Pure(instr{Class: scalarClass, Args: args{x}, Memory: 1}, detail{recipe: withImmediate, opcode: imulImm, imm: n})
 	}
 	switch op {
 	case ir.Add:
@@ -42,35 +43,33 @@ func (s *selector) scalar(op ir.Op, x, y value) value {
 	panic(unsupported(op, ir.Int))
 }
 
-func isPowerOfTwo(n int64) bool { return n > 0 && n&(n-1) == 0 }
-
 // overwrite adds an instruction whose result replaces a source.
 func (s *selector) overwrite(r recipe, op opcode, x, y value) value {
 	var tied, memory regalloc.ArgSet = 0b11, 0b11
 	if op == sub {
 		tied, memory = 0b01, 0b10
 	}
-	return s.pure(instr{Class: scalarClass, Args: args{x, y}, Tied: tied, Memory: memory}, detail{recipe: r, opcode: op})
+	return s.Pure(instr{Class: scalarClass, Args: args{x, y}, Tied: tied, Memory: memory}, detail{recipe: r, opcode: op})
 }
 
 func (s *selector) shiftScalar(op opcode, x value, count int) value {
-	return s.pure(instr{Class: scalarClass, Args: args{x}, Tied: 1}, detail{recipe: withImmediate, opcode: op, imm: int64(count)})
+	return s.Pure(instr{Class: scalarClass, Args: args{x}, Tied: 1}, detail{recipe: withImmediate, opcode: op, imm: int64(count)})
 }
 
 // wide adds mulWide or divWide.
 func (s *selector) wide(op opcode, x, y value) value {
 	s.workSize = workAreaSize
-	return s.pure(instr{Class: scalarClass, Args: args{x, y}, Memory: 0b11}, detail{recipe: wideScalar, opcode: op})
+	return s.Pure(instr{Class: scalarClass, Args: args{x, y}, Memory: 0b11}, detail{recipe: wideScalar, opcode: op})
 }
 
 // floorDiv needs only unsigned division, since for a negative x, x/y rounded
 // down is the complement of ^x/y.
 func (s *selector) floorDiv(x, y value) value {
-	n, known := s.knownInt(y)
+	n, known := s.KnownInt(y)
 	switch {
 	case known && n == 0:
 		return y
-	case known && isPowerOfTwo(n):
+	case known && isel.IsPowerOfTwo(n):
 		return s.shiftScalar(sar, x, bits.TrailingZeros64(uint64(n)))
 	}
 	sign := s.shiftScalar(sar, x, 63)
@@ -78,9 +77,9 @@ func (s *selector) floorDiv(x, y value) value {
 	if known { // a reciprocal of 64 bits, rounded up, is exact on 63
 		shift := bits.Len64(uint64(n)) - 1
 		reciprocal, _ := bits.Div64(1<<shift, 0, uint64(n))
-		return complement(s.shiftScalar(shr, s.wide(mulWide, complement(x), s.integer(int64(reciprocal+1))), shift))
+		return complement(s.shiftScalar(shr, s.wide(mulWide, complement(x), s.Integer(int64(reciprocal+1))), shift))
 	}
-	one := s.integer(1)
+	one := s.Integer(1)
 	quotient := complement(s.wide(divWide, complement(x), s.scalar(ir.Max, y, one)))
 	return s.scalar(ir.Mul, quotient, s.scalar(ir.Min, y, one))
 }

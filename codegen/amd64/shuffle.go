@@ -1,6 +1,9 @@
 package amd64
 
-import "github.com/weft-tensor/weft/codegen/ir"
+import (
+	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/isel"
+)
 
 // shuffle picks lanes of x followed by y. Every shuffle is one of 32-bit lanes.
 func (s *selector) shuffle(t ir.Type, x, y value, picks []uint64) value {
@@ -28,7 +31,7 @@ func (p *pattern) matches(pick func(lane int) int) bool {
 
 // permute returns the vector whose 32-bit lane i is lane pick(i) of x followed by y.
 func (s *selector) permute(x, y value, pick func(lane int) int) value {
-	n := s.lanes(ir.I32)
+	n := s.Lanes(ir.I32)
 	p, fromY := pattern{lanes: n}, 0
 	for lane := range n {
 		p.from[lane] = pick(lane)
@@ -71,7 +74,7 @@ func (s *selector) permuteOne(x value, p pattern) value {
 		return s.opImm(vpermilps, x, none, p.selectors(1))
 	}
 	if f, imm := s.matchTwo(&p, 0); f != nil {
-		s.details[x].shared = true
+		s.Share(x)
 		return s.opImm(f, x, x, imm)
 	}
 	return s.op2(vperm.of(ir.I32), s.indices(&p), x)
@@ -104,7 +107,7 @@ func (s *selector) matchTwo(p *pattern, second int) (*form, int) {
 }
 
 func (s *selector) indices(p *pattern) value {
-	return s.vectorOf(ir.I32, func(lane int) uint64 { return uint64(p.from[lane]) })
+	return s.VectorOf(ir.I32, func(lane int) uint64 { return uint64(p.from[lane]) })
 }
 
 // permuteTwo picks lanes of x followed by y, on AVX-512.
@@ -116,29 +119,29 @@ func (s *selector) permuteTwo(t ir.Type, indices, x, y value) value {
 
 // lookup reads a table by permuting it if it fits in two vectors, and else by a gather.
 func (s *selector) lookup(t ir.Type, indices value, table []uint64) value {
-	n := s.lanes(t)
+	n := s.Lanes(t)
 	part := func(start int) value {
-		return s.vectorOf(t, func(lane int) uint64 { return table[(start+lane)%len(table)] })
+		return s.VectorOf(t, func(lane int) uint64 { return table[(start+lane)%len(table)] })
 	}
 	switch {
 	case len(table) > 2*n:
-		number := s.table(t, len(table), func(i int) uint64 { return table[i] })
-		base := s.pure(instr{Class: scalarClass}, detail{recipe: tableAddress, imm: number})
-		indices = s.withBits(ir.And, t.Bits(), indices, uint64(len(table)-1))
+		number := s.Table(t, len(table), func(i int) uint64 { return table[i] })
+		base := s.Pure(instr{Class: scalarClass}, detail{recipe: tableAddress, imm: number})
+		indices = s.WithBits(ir.And, t.Bits(), indices, uint64(len(table)-1))
 		return s.gather(&access{address: address{base: base}, t: t, indices: indices, indexType: t.Bits()}, none)
 	case len(table) > n && s.isa == AVX512:
 		return s.permuteTwo(t, indices, part(0), part(n))
 	}
 	f, picks := vperm.of(t), indices
 	if !s.has(f) { // 64-bit lane i is the 32-bit lanes 2i and 2i+1
-		doubled := s.withBits(ir.Shl, ir.I64, indices, 1)
+		doubled := s.WithBits(ir.Shl, ir.I64, indices, 1)
 		f, picks = vperm.of(ir.I32), s.permute(doubled, doubled, func(lane int) int { return lane &^ 1 })
-		picks = s.withBits(ir.Or, ir.I64, picks, 1<<32)
+		picks = s.WithBits(ir.Or, ir.I64, picks, 1<<32)
 	}
 	low := s.op2(f, picks, part(0))
 	if len(table) <= n {
 		return low
 	}
-	inHigh := s.withBits(ir.Shl, t.Bits(), indices, uint64(8*laneSize(t)-1-log2(n)))
+	inHigh := s.WithBits(ir.Shl, t.Bits(), indices, uint64(8*isel.LaneSize(t)-1-log2(n)))
 	return s.blendBySign(t, inHigh, s.op2(f, picks, part(n)), low)
 }

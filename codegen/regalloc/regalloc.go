@@ -10,6 +10,8 @@
 // region ends by putting everything back where it was at the start.
 package regalloc
 
+import "math/bits"
+
 // A Class is a kind of register.
 type Class uint8
 
@@ -107,6 +109,15 @@ type Location struct {
 type Operands struct {
 	Args         [MaxArgs]Location
 	Result, Temp Reg
+}
+
+// Overwritten returns which of an instruction's tied operands its result replaces.
+func (o *Operands) Overwritten(tied ArgSet) int {
+	for ; ; tied &= tied - 1 {
+		if i := bits.TrailingZeros8(uint8(tied)); o.Args[i].Reg == o.Result {
+			return i
+		}
+	}
 }
 
 // An Emitter receives the allocated function, in order.
