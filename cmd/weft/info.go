@@ -1,0 +1,78 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/weft-tensor/weft/formats/onnx"
+	"github.com/weft-tensor/weft/internal/memory"
+)
+
+type infoCommand struct {
+	Model string `arg:"" help:"An ONNX file."`
+}
+
+func (infoCommand) Help() string { return "Example:\n\n\tweft info model.onnx" }
+
+func (i *infoCommand) Run(c console) error {
+	model, err := onnx.Load(i.Model)
+	if err != nil {
+		return err
+	}
+	var rows []string
+	section := func(title string, lines ...string) {
+		for _, line := range lines {
+			rows, title = append(rows, title+"\t"+line+"\n"), ""
+		}
+	}
+	section("producer", fmt.Sprintf("%q", model.Producer()))
+	section("opset", fmt.Sprint(model.Opset()))
+	section("weights", describeWeights(model))
+	section("inputs", describePorts(model.Inputs())...)
+	section("outputs", describePorts(model.Outputs())...)
+	section("operators", describeOps(model.Ops())...)
+	if missing := model.Unsupported(); len(missing) > 0 {
+		section("unsupported", missing...)
+	} else {
+		section("unsupported", "nothing")
+	}
+	table := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
+	_, err = fmt.Fprint(table, strings.Join(rows, ""))
+	return cmp.Or(err, table.Flush())
+}
+
+func describeWeights(model *onnx.Model) string {
+	weights, elements, bytes := model.Weights(), 0, 0
+	for _, a := range weights {
+		elements, bytes = elements+a.Len(), bytes+a.Len()*a.DType().Size()
+	}
+	return fmt.Sprintf("%s (tensors: %d, elements: %d)", memory.Format(bytes), len(weights), elements)
+}
+
+func describePorts(ports []onnx.Port) (lines []string) {
+	for _, p := range ports {
+		line := fmt.Sprintf("%q\t%v%v", p.Name, p.DType, p.Shape)
+		switch {
+		case p.DType == 0:
+			line = fmt.Sprintf("%q\tof a type that is not declared, or that Weft lacks", p.Name)
+		case p.AnyShape:
+			line = fmt.Sprintf("%q\t%v of any shape", p.Name, p.DType)
+		case p.Static:
+			line += ", whose values decide a shape, an axis or a branch"
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// describeOps puts the commonest first.
+func describeOps(counts map[string]int) (lines []string) {
+	for _, op := range slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
+		lines = append(lines, fmt.Sprintf("%s\t%d", op, counts[op]))
+	}
+	return lines
+}

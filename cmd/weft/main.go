@@ -1,0 +1,80 @@
+// Weft runs, times and inspects ONNX models. See weft --help, or docs/command.md.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/weft-tensor/weft"
+	"github.com/weft-tensor/weft/passes"
+)
+
+type commands struct {
+	Run     runCommand       `cmd:"" help:"Run a model on arrays from files."`
+	Bench   benchCommand     `cmd:"" help:"Time a model."`
+	Profile profileCommand   `cmd:"" help:"Time each of a model's kernels."`
+	Info    infoCommand      `cmd:"" help:"List a model's inputs, outputs and operators, and what is unsupported."`
+	Dump    dumpCommand      `cmd:"" help:"Show what the compiler makes of a model."`
+	Version kong.VersionFlag `help:"Show the version, and this machine's targets."`
+}
+
+func (commands) Help() string {
+	return `Examples:
+
+	weft info model.onnx
+	weft run model.onnx --inputs in.npz --out out.npz
+	weft bench model.onnx --size batch=8 --threads 4
+	weft dump model.onnx --out model.html`
+}
+
+// A console has the results' stream, and the one for notes and errors.
+type console struct{ out, notes io.Writer }
+
+func (c console) note(format string, args ...any) {
+	_, _ = fmt.Fprintf(c.notes, "weft: "+format+"\n", args...) // there is nowhere to report a failure
+}
+
+func main() { os.Exit(execute(context.Background(), os.Args[1:], console{os.Stdout, os.Stderr})) }
+
+// execute returns the exit status.
+func execute(ctx context.Context, args []string, c console) int {
+	var err error
+	if bug := passes.Guard("the command", func() { err = dispatch(ctx, args, c) }); bug != nil {
+		err = bug
+	}
+	if err != nil {
+		c.note("%v", err)
+		return 1
+	}
+	return 0
+}
+
+func dispatch(ctx context.Context, args []string, c console) error {
+	answered := false // by --help or --version
+	parser := kong.Must(&commands{}, kong.Name("weft"), kong.Description("Weft compiles ONNX models to vector machine code, and runs them."),
+		kong.Vars{"version": version()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Writers(c.out, c.notes), kong.Exit(func(int) { answered = true }),
+		kong.Bind(c), kong.BindTo(ctx, (*context.Context)(nil)))
+	command, err := parser.Parse(args)
+	switch {
+	case answered:
+		return nil
+	case err != nil:
+		return fmt.Errorf("%w (see weft --help)", err)
+	}
+	return command.Run()
+}
+
+func version() string {
+	number := "(unknown version)"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		number = info.Main.Version
+	}
+	return fmt.Sprintf("weft %s, with targets %s", number, strings.Join(weft.Targets(), ", "))
+}

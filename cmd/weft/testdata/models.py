@@ -1,0 +1,30 @@
+"""Writes the models that the command's tests use."""
+
+from pathlib import Path
+
+import onnx
+
+MODELS = {
+    "layer": """layer (float[batch,3] x, float[2] bias) => (float[batch,2] y)
+        <float[3,2] w = {1, -1, 2, -2, 3, -3}, float[2] bias = {0.5, 7}> {
+            product = MatMul(x, w)
+            sum = Add(product, bias)
+            y = Relu(sum)
+        }""",
+    "lookup": """lookup (int64[n] ids, bool[n] keep) => (float[n] found, float[n] kept) <float[3] table = {10, 20, 30}> {
+            found = Gather(table, ids)
+            negated = Neg(found)
+            kept = Where(keep, found, negated)
+        }""",
+    "reshape": """reshape (float[6] x, int64[2] sizes) => (float[?,?] y) {
+            y = Reshape(x, sizes)
+        }""",
+    "unsupported": """unsupported (float[4] x) => (float[4] y) {
+            a = acme.Twist(x)
+            y = acme.Shout(a)
+        }""",
+}
+
+for name, text in MODELS.items():
+    model = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["": 18, "acme": 1], producer_name: "models.py"> {text}')
+    onnx.save(model, Path(__file__).with_name(f"{name}.onnx"))
