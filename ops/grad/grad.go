@@ -50,7 +50,7 @@ func JVP(y ops.Tensor, wrt, tangents []ops.Tensor) ops.Tensor {
 		return y.Errorf("there are %d tensors and %d tangents, which must be as many, and at least 1", len(wrt), len(tangents))
 	}
 	// A VJP is linear in its cotangent, so its own VJP is the JVP, and the cotangent's value drops out.
-	cotangent := y.FullLike(0)
+	cotangent := y.FullLike(0).Detach() // no rule may take it for a plain 0
 	gradients := VJP(y, cotangent, wrt...)
 	for i, x := range wrt {
 		matches(y.Scalar(x), "tangent", tangents[i])

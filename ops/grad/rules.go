@@ -121,7 +121,7 @@ func choose(s step, i int) ops.Tensor {
 	case s.y.HasSurrogate():
 		return s.g
 	case i == 1:
-		return ops.Where(s.x(0), s.g, 0)
+		return keepWhere(s.x(0), s.g)
 	}
 	return ops.Where(s.x(0), 0, s.g)
 }

@@ -115,6 +115,9 @@ func (s sweep) visit(n *graph.Node) {
 		s.slideBack(n, n.Shape, at.g)
 	case n.Op == graph.Mul:
 		s.multiply(at, sources)
+	case s.masksExp(n):
+		exp := n.Args[1]
+		s.add(exp.Args[0], sumTo(keepWhere(at.x(0), at.g.Mul(at.y)), n.Shape, exp.Shape))
 	case n.Op == graph.Concat:
 		s.split(at)
 	case n.Op == graph.Slice && isPiece(n):
@@ -139,7 +142,7 @@ func (s sweep) multiply(at step, sources []int) {
 	}
 	for _, i := range sources {
 		if x, other := at.Args[i], at.x(1-i); s.of(x).wanted || !s.seesWindows(x) {
-			s.add(x, sumTo(at.g.Mul(other), at.Shape, x.Shape))
+			s.add(x, sumTo(times(at.g, other), at.Shape, x.Shape))
 		} else {
 			s.slideBack(x, at.Shape, at.g, other)
 		}

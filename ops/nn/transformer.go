@@ -54,6 +54,13 @@ func (s Scope) MultiHeadAttention(x, memory ops.Tensor, o HeadOptions) ops.Tenso
 	width, keyWidth := x.Dim(-1), o.keyWidth(x)
 	widths, inputs := shape.Shape{width, keyWidth, keyWidth}, []ops.Tensor{x, memory, memory}
 	stacked := width.Add(keyWidth.Times(2))
+	finish := func(qkv []ops.Tensor) ops.Tensor {
+		return s.In("out_proj").linear(s.attend(qkv[0], qkv[1], qkv[2], o), width, Fill(0))
+	}
+	bias := s.bias(x, "in_proj_bias", Fill(0), stacked)
+	if memory == x { // one product, and so one for each gradient
+		return finish(Linear(x, s.xavier(x, "in_proj_weight", stacked), bias).Split(-1, widths))
+	}
 
 	weights, biases := make([]ops.Tensor, 3), make([]ops.Tensor, 3)
 	if memory.Dim(-1) == width {
@@ -63,11 +70,13 @@ func (s Scope) MultiHeadAttention(x, memory ops.Tensor, o HeadOptions) ops.Tenso
 			weights[i] = s.xavier(inputs[i], name, widths[i])
 		}
 	}
-	if bias := s.bias(x, "in_proj_bias", Fill(0), stacked); given(bias) {
+	if given(bias) {
 		biases = bias.Split(0, widths)
 	}
-	project := func(i int) ops.Tensor { return Linear(inputs[i], weights[i], biases[i]) }
-	return s.In("out_proj").linear(s.attend(project(0), project(1), project(2), o), width, Fill(0))
+	for i, input := range inputs {
+		inputs[i] = Linear(input, weights[i], biases[i])
+	}
+	return finish(inputs)
 }
 
 // xavier returns a weight for x with Glorot and Bengio's initialisation.
