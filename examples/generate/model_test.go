@@ -1,0 +1,161 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft-tensor/weft/graph"
+)
+
+// A reference is what testdata/reference.py records of transformers.
+type reference struct {
+	Prompt      string
+	IDs, Greedy []int32
+	First, Last []float32 // the logits that chose the first and the last greedy token
+	Perplexity  float64
+}
+
+func load(t *testing.T, path string) (*checkpoint, reference) {
+	t.Helper()
+	c, err := open(t.Context(), path)
+	require.NoError(t, err)
+	if filepath.Ext(path) == ".gguf" {
+		path = filepath.Dir(path)
+	}
+	text, err := os.ReadFile(filepath.Join(path, "reference.json"))
+	require.NoError(t, err)
+	var want reference
+	require.NoError(t, json.Unmarshal(text, &want))
+	return c, want
+}
+
+func compiled(t *testing.T, c *checkpoint, o options) *model {
+	t.Helper()
+	m, err := compile(c, o)
+	require.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, m.close()) })
+	return m
+}
+
+func feed(t *testing.T, m *model, tokens ...int32) (next int32, logits []float32) {
+	t.Helper()
+	next, err := m.feed(t.Context(), tokens...)
+	require.NoError(t, err)
+	logits, err = graph.Data[float32](m.logits())
+	require.NoError(t, err)
+	return next, slices.Clone(logits)
+}
+
+func ferryPerplexity(t *testing.T, c *checkpoint, o options) float64 {
+	t.Helper()
+	text, err := readText("testdata/ferry.txt")
+	require.NoError(t, err)
+	value, err := perplexity(t.Context(), c, o, c.tokenizer.Encode(text))
+	require.NoError(t, err)
+	return value
+}
+
+func assertLogits(t *testing.T, want, got []float32) {
+	t.Helper()
+	require.Len(t, got, len(want))
+	var worst float32
+	for i := range want {
+		worst = max(worst, got[i]-want[i], want[i]-got[i]) // max keeps a NaN
+	}
+	t.Logf("the logits differ by up to %.2g", worst)
+	assert.True(t, worst <= 1e-3)
+}
+
+func matchTransformers(t *testing.T, path string) {
+	c, want := load(t, path)
+	require.Equal(t, want.IDs, c.tokenizer.Encode(want.Prompt))
+	m := compiled(t, c, options{capacity: len(want.IDs) + len(want.Greedy) - 1})
+	next, logits := feed(t, m, want.IDs...)
+	assertLogits(t, want.First, logits)
+	greedy := []int32{next}
+	for len(greedy) < len(want.Greedy) {
+		next, logits = feed(t, m, next)
+		greedy = append(greedy, next)
+	}
+	assert.Equal(t, want.Greedy, greedy)
+	assertLogits(t, want.Last, logits)
+	assert.InEpsilon(t, want.Perplexity, ferryPerplexity(t, c, options{}), 1e-4)
+}
+
+func TestTinyModelsMatchTransformers(t *testing.T) {
+	for _, path := range []string{"gpt2", "llama", "mistral", "qwen2", "qwen3", "gpt2/bf16.gguf", "llama/bf16.gguf", "qwen3/bf16.gguf"} {
+		t.Run(path, func(t *testing.T) { matchTransformers(t, filepath.Join("testdata", path)) })
+	}
+}
+
+// WEFT_LANGUAGE_MODELS names a folder of models' folders, each of which has been through testdata/reference.py.
+func TestPretrainedModelsMatchTransformers(t *testing.T) {
+	root := os.Getenv("WEFT_LANGUAGE_MODELS")
+	if root == "" {
+		t.Skip("WEFT_LANGUAGE_MODELS is not set")
+	}
+	references, err := filepath.Glob(filepath.Join(root, "*", "reference.json"))
+	require.NoError(t, err)
+	require.NotEmpty(t, references)
+	for _, path := range references {
+		folder := filepath.Dir(path)
+		t.Run(filepath.Base(folder), func(t *testing.T) { matchTransformers(t, folder) })
+	}
+}
+
+func TestQuantisingStaysClose(t *testing.T) {
+	for _, name := range []string{"gpt2", "llama"} {
+		c, want := load(t, filepath.Join("testdata", name))
+		for bits, share := range map[int]float64{8: 0.01, 4: 0.1} {
+			got := ferryPerplexity(t, c, options{bits: bits})
+			assert.InEpsilon(t, want.Perplexity, got, share, "%s with %d bits", name, bits)
+			assert.NotEqual(t, ferryPerplexity(t, c, options{}), got)
+		}
+	}
+}
+
+func TestQuantisingGivesWhatAQuantisedFileHolds(t *testing.T) {
+	floats, want := load(t, "testdata/llama/bf16.gguf")
+	blocks, _ := load(t, "testdata/llama/q8_0.gguf")
+	here, there := compiled(t, floats, options{bits: 8, capacity: 100}), compiled(t, blocks, options{capacity: 100})
+	_, a := feed(t, here, want.IDs...)
+	_, b := feed(t, there, want.IDs...)
+	assertLogits(t, a, b)
+	assert.Equal(t, there.streamed, here.streamed)
+}
+
+func TestALongPromptIsItsTokensOneByOne(t *testing.T) {
+	c, want := load(t, "testdata/llama")
+	prompt := slices.Repeat(want.IDs, 10)[:2*batch+3]
+	m := compiled(t, c, options{capacity: len(prompt)})
+	_, together := feed(t, m, prompt...)
+	m.reset()
+	var apart []float32
+	for _, token := range prompt {
+		_, apart = feed(t, m, token)
+	}
+	assertLogits(t, together, apart)
+}
+
+func TestDecodingAllocatesNothing(t *testing.T) {
+	c, want := load(t, "testdata/llama")
+	for _, bits := range []int{0, 4} {
+		m := compiled(t, c, options{sampling: sampling{temperature: 1, topK: 5, topP: 0.9}, bits: bits, capacity: 300})
+		next, _ := feed(t, m, want.IDs...)
+		next, _ = feed(t, m, next)
+		ctx := t.Context()
+		var err error
+		assert.Zero(t, testing.AllocsPerRun(1, func() { // one run, since the count is an average that is rounded down
+			for i := 0; i < 100 && err == nil; i++ {
+				next, err = m.feed(ctx, next)
+			}
+		}))
+		require.NoError(t, err)
+	}
+}

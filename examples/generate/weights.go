@@ -1,0 +1,106 @@
+package main
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/weft-tensor/weft/formats/gguf"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/nn"
+	"github.com/weft-tensor/weft/ops/quant"
+)
+
+// A stored weight is a view of a mapped file.
+type stored struct {
+	array      graph.Array
+	blocks     *gguf.Tensor // is set if the file has quantised it
+	transposed bool         // it is [inputs, outputs]
+}
+
+// A matrix has a row for each output, or for each token.
+type matrix interface {
+	Linear(x ops.Tensor) ops.Tensor
+	Rows(ids ops.Tensor) ops.Tensor
+}
+
+// dense is a matrix of floats. It stays in memory in the dtype that the file has.
+type dense struct{ ops.Tensor }
+
+func (w dense) Linear(x ops.Tensor) ops.Tensor { return nn.Linear(x, w.Cast(graph.Float32), nn.None) }
+func (w dense) Rows(ids ops.Tensor) ops.Tensor {
+	return nn.Embedding(ids, w.Tensor).Cast(graph.Float32)
+}
+
+// weights brings a checkpoint's weights into one graph. A missing one is a mistake in that graph.
+type weights struct {
+	g        *graph.Graph
+	stored   map[string]stored
+	bits     int               // to quantise matrices of floats to, or 0
+	matrices map[string]matrix // so that tied embeddings exist once
+	used     map[string]bool
+	streamed int // the bytes that every run reads in full
+}
+
+func newWeights(g *graph.Graph, all map[string]stored, bits int) *weights {
+	return &weights{g: g, stored: all, bits: bits, matrices: map[string]matrix{}, used: map[string]bool{}}
+}
+
+func (w *weights) has(name string) bool {
+	_, ok := w.stored[name]
+	return ok
+}
+
+// floats returns a small weight, such as a bias, as float32.
+func (w *weights) floats(name string) ops.Tensor { return w.tensor(name).Cast(graph.Float32) }
+
+func (w *weights) tensor(name string) ops.Tensor {
+	s, ok := w.stored[name]
+	w.used[name] = true
+	switch {
+	case !ok:
+		return w.refuse("the checkpoint has no weight %q", name)
+	case s.blocks != nil:
+		return s.blocks.Const(w.g)
+	case !s.array.DType().IsFloat():
+		return w.refuse("weight %q holds %v, and not floats", name, s.array.DType())
+	case s.transposed:
+		return ops.ConstOf(w.g, s.array).Transpose()
+	}
+	return ops.ConstOf(w.g, s.array)
+}
+
+func (w *weights) refuse(format string, args ...any) ops.Tensor {
+	return ops.Zeros(w.g, graph.Float32).Errorf(format, args...)
+}
+
+func (w *weights) matrix(name string) matrix {
+	switch s := w.stored[name]; {
+	case w.matrices[name] != nil:
+	case s.blocks != nil && w.bits != 0:
+		w.matrices[name] = dense{w.refuse("-quantize needs floats, and weight %q is %v already", name, s.blocks.Type)}
+	case s.blocks != nil:
+		w.matrices[name], w.used[name] = s.blocks.Matrix(w.g), true
+	case w.bits != 0:
+		w.matrices[name] = quant.Quantize(w.tensor(name), w.bits)
+	default:
+		w.matrices[name] = dense{w.tensor(name)}
+	}
+	return w.matrices[name]
+}
+
+// multiply returns x times a transposed matrix.
+func (w *weights) multiply(name string, x ops.Tensor) ops.Tensor {
+	if s := w.stored[name]; s.blocks == nil && w.bits != 0 {
+		const scaleBytes = 2
+		w.streamed += s.array.Len() / quant.BlockSize * (quant.BlockSize*w.bits/8 + scaleBytes)
+	} else {
+		w.streamed += len(s.array.Bytes())
+	}
+	return w.matrix(name).Linear(x)
+}
+
+// unused returns the names that no layer has asked for, in order.
+func (w *weights) unused() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(w.stored)), func(name string) bool { return w.used[name] })
+}
