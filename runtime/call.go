@@ -149,6 +149,11 @@ func (c *Call) execute(ctx context.Context, e *execution) error {
 			return err
 		}
 	}
+	if c.settings.Audit != nil {
+		if err := c.settings.Audit(func(i int) int64 { return c.checked(&p.checks[i]) }); err != nil {
+			return err
+		}
+	}
 	if len(p.states) > 0 {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -207,11 +212,13 @@ func (c *Call) prepare(ctx context.Context) error {
 	return nil
 }
 
+func (c *Call) checked(k *check) int64 { return *(*int64)(pointer(uint64(c.cells[k.index.address]))) }
+
 func (c *Call) check(k *check) error {
 	if c.cells[k.count] == 0 {
 		return nil
 	}
-	index, size := *(*int64)(pointer(uint64(c.cells[k.index.address]))), int64(c.cells[k.size])
+	index, size := c.checked(k), int64(c.cells[k.size])
 	if index >= size || index < -size || index < 0 && k.index.DType == graph.Uint64 {
 		return mistakeAt(k.site, "index %v is out of range for size %d", k.index.DType.Int(index), size)
 	}

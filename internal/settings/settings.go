@@ -12,6 +12,8 @@ type Settings struct {
 	Passes      passes.Options
 	Threads     int
 	MemoryLimit int
+	// Audit may fail a run before it updates any state. It can read the value of each of the graph's checks.
+	Audit func(check func(int) int64) error
 
 	// Only tests set the rest, through package probe.
 
