@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weft-tensor/weft/codegen/amd64"
+	"github.com/weft-tensor/weft/codegen/arm64"
 	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/codegen/portable"
 	"github.com/weft-tensor/weft/graph"
@@ -31,7 +32,7 @@ type Target interface {
 }
 
 // targets lists every target, the best first.
-var targets = []Target{x86{amd64.AVX512}, x86{amd64.AVX2}, interpreter{}}
+var targets = []Target{x86{amd64.AVX512}, x86{amd64.AVX2}, neon{arm64.Host()}, interpreter{}}
 
 // Code is a compiled function.
 type Code struct {
@@ -53,6 +54,13 @@ type x86 struct{ amd64.ISA }
 func (t x86) Compile(f *ir.Func) *Code {
 	code := t.ISA.Compile(f)
 	return &Code{Call: amd64.Call, Spill: code.Spill, Disassemble: code.Disassemble, Bytes: code.Bytes, Slowdown: 1}
+}
+
+type neon struct{ arm64.ISA }
+
+func (t neon) Compile(f *ir.Func) *Code {
+	code := t.ISA.Compile(f)
+	return &Code{Call: arm64.Call, Spill: code.Spill, Disassemble: code.Disassemble, Bytes: code.Bytes, Slowdown: 1}
 }
 
 type interpreter struct{}

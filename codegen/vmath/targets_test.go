@@ -5,12 +5,11 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/weft-tensor/weft/codegen/amd64"
+	"github.com/weft-tensor/weft/codegen/arm64"
 	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/codegen/irtest"
 	"github.com/weft-tensor/weft/codegen/portable"
-	"github.com/weft-tensor/weft/internal/execmem"
 )
 
 type entry func(params *uint64, scratch unsafe.Pointer, begin, end int)
@@ -26,25 +25,22 @@ func targets() []target {
 	var all []target
 	for _, isa := range []amd64.ISA{amd64.AVX512, amd64.AVX2} {
 		if isa.Supported() {
-			all = append(all, native(isa))
+			all = append(all, target{isa.String(), isa.Machine(), func(t testing.TB, fn *ir.Func) (entry, int) {
+				code := isa.Compile(fn)
+				return irtest.Map(t, code.Bytes, code.Spill, amd64.Call).Call, code.Spill
+			}})
 		}
+	}
+	if isa := arm64.Host(); isa.Supported() {
+		all = append(all, target{isa.String(), isa.Machine(), func(t testing.TB, fn *ir.Func) (entry, int) {
+			code := isa.Compile(fn)
+			return irtest.Map(t, code.Bytes, code.Spill, arm64.Call).Call, code.Spill
+		}})
 	}
 	return append(all, target{"portable", portable.Machine(), func(_ testing.TB, fn *ir.Func) (entry, int) {
 		code := portable.Compile(fn)
 		return code.Call, code.Spill
 	}})
-}
-
-func native(isa amd64.ISA) target {
-	return target{isa.String(), isa.Machine(), func(t testing.TB, fn *ir.Func) (entry, int) {
-		code := isa.Compile(fn)
-		block, err := execmem.Map(code.Bytes)
-		require.NoError(t, err)
-		t.Cleanup(func() { require.NoError(t, block.Close()) })
-		return func(params *uint64, scratch unsafe.Pointer, begin, end int) {
-			amd64.Call(block.Addr(), params, scratch, begin, end)
-		}, code.Spill
-	}}
 }
 
 type float interface{ float32 | float64 }

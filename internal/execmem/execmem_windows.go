@@ -15,9 +15,17 @@ func allocate(size int) ([]byte, error) {
 	return unsafe.Slice((*byte)(unsafe.Add(nil, start)), size), nil
 }
 
+var flushInstructionCache = windows.NewLazySystemDLL("kernel32.dll").NewProc("FlushInstructionCache")
+
 func seal(memory []byte) error {
 	var previous uint32
-	return windows.VirtualProtect(address(memory), uintptr(len(memory)), windows.PAGE_EXECUTE_READ, &previous)
+	if err := windows.VirtualProtect(address(memory), uintptr(len(memory)), windows.PAGE_EXECUTE_READ, &previous); err != nil {
+		return err
+	}
+	if ok, _, err := flushInstructionCache.Call(uintptr(windows.CurrentProcess()), address(memory), uintptr(len(memory))); ok == 0 {
+		return err
+	}
+	return nil
 }
 
 func release(memory []byte) error {
