@@ -92,7 +92,9 @@ type worker struct {
 }
 
 func (w *worker) start() (err error) {
-	w.process = exec.Command(os.Args[0], "-test.run=^TestRandomGraphs$")
+	// What go test's -exec names must start the workers too, and go test does not pass it on.
+	command := append(strings.Fields(os.Getenv("WEFT_EMULATOR")), os.Args[0], "-test.run=^TestRandomGraphs$")
+	w.process = exec.Command(command[0], command[1:]...)
 	w.process.Env = append(os.Environ(), workerVariable+"=1", "GOGC=400", "GORACE=halt_on_error=1 atexit_sleep_ms=0")
 	if w.requests, err = w.process.StdinPipe(); err != nil {
 		return err
