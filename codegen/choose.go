@@ -103,7 +103,7 @@ func (c *chooser) choose() (best tile, bestCycles float64) {
 	for _, vector := range append(slices.Concat(c.Loops, c.Over), shape.Dim{}) {
 		c.tiles(vector, func(t tile) {
 			cycles := c.cycles(&t)
-			if score := cycles * c.imbalance(&t, cycles); score < least {
+			if score := (cycles + c.singleRowCycles(&t)) * c.imbalance(&t, cycles); score < least {
 				best, bestCycles, least = t, cycles, score
 			}
 		})
