@@ -30,9 +30,7 @@ func Generate(plan *kernel.Plan, m ir.Machine) *Program {
 		from *[]*kernel.Kernel
 		into *[]*Kernel
 	}{{&plan.Setup, &p.Setup}, {&plan.Kernels, &p.Kernels}, {&plan.Commit, &p.Commit}} {
-		for _, k := range *phase.from {
-			g.generate(k, phase.into)
-		}
+		g.generateAll(*phase.from, phase.into)
 		*phase.from = nil
 	}
 	return p
