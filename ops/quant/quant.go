@@ -6,6 +6,7 @@
 package quant
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
@@ -37,6 +38,8 @@ type Matrix struct {
 	zero       uint8
 	scale, min Factor
 }
+
+var errNoValue = errors.New("a quantised matrix has no value")
 
 // New packs blocks into a matrix, whose codes take b.Bits each in memory.
 func New(b Blocks) Matrix {
@@ -110,6 +113,9 @@ func (m Matrix) centred() ops.Tensor { return m.codes.unpack().Cast(graph.Int32)
 
 // Dequantize returns the weights as float32. A product with them unpacks them in registers.
 func (m Matrix) Dequantize() ops.Tensor {
+	if m.Shape() == nil {
+		return m.codes.low
+	}
 	w := transposed(m.centred(), m.codes.size/4).Cast(graph.Float32).Mul(m.scale.values(m.blocks()).Unsqueeze(-1))
 	if m.min != (Factor{}) {
 		w = w.Sub(m.min.values(m.blocks()).Unsqueeze(-1))
@@ -119,10 +125,15 @@ func (m Matrix) Dequantize() ops.Tensor {
 
 // Rows looks up embeddings: it returns the float32 row for each of the integer ids, along a new last axis.
 func (m Matrix) Rows(ids ops.Tensor) ops.Tensor {
-	take := func(t ops.Tensor) ops.Tensor { return t.Take(0, ids) }
+	if m.Shape() == nil {
+		return ids.Errorf("%w", errNoValue)
+	}
+	take := func(t ops.Tensor) ops.Tensor { // from a matrix each time, so that the ids are checked once
+		return t.Flatten(1).Take(0, ids).Unflatten(-1, t.Shape()[1:])
+	}
 	m.codes.low, m.codes.high = take(m.codes.low), ifSet(m.codes.high, take)
 	m.scale, m.min = m.scale.apply(take), m.min.apply(take)
-	return m.Dequantize()
+	return m.Dequantize().Contiguous()
 }
 
 // Linear returns x times the transposed weights: [..., columns] gives [..., rows], in x's dtype.
@@ -131,7 +142,7 @@ func (m Matrix) Rows(ids ops.Tensor) ops.Tensor {
 func (m Matrix) Linear(x ops.Tensor) ops.Tensor {
 	size := m.Shape()
 	if size == nil {
-		return x.Errorf("the quantised matrix has no value")
+		return x.Errorf("%w", errNoValue)
 	}
 	if !x.DType().IsFloat() || x.Rank() == 0 {
 		return x.Errorf("quantised weights %v multiply floats [...,%v], not %v", size, size[1], x)

@@ -23,7 +23,8 @@ func Quantize(w ops.Tensor, bits int) Matrix {
 		levels = roundAway(inSteps(blocks, scale)).Add(zero)
 	} else { // the largest weight takes the lowest code, which has no opposite
 		scale = extreme(blocks).Div(-int(zero))
-		levels = inSteps(blocks, scale).Add(float64(zero) + 0.5).Minimum(2*zero - 1)
+		// The limit comes first to keep the product from being fused with the sum, which would settle ties otherwise.
+		levels = inSteps(blocks, scale).Minimum(zero - 1).Add(float64(zero) + 0.5)
 	}
 	return New(Blocks{Codes: levels.Cast(graph.Uint8), Bits: bits, Zero: zero, Scale: Factor{Unit: scale.Cast(graph.Float16)}})
 }

@@ -1,0 +1,102 @@
+package passes_test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft-tensor/weft"
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// The random graphs check the values of these sums. This checks which are found, and what they keep in memory.
+func TestFindDots(t *testing.T) {
+	const rows, inner, columns = 16, 64, 128
+	wide := func(x ops.Tensor) ops.Tensor { return x.Cast(graph.Int32) }
+	type maker func(dtype graph.DType, sizes ...int) ops.Tensor
+	for name, test := range map[string]struct {
+		build func(a ops.Tensor, constant maker) ops.Tensor
+		found bool
+		bytes int // at most
+	}{
+		"product": {func(a ops.Tensor, c maker) ops.Tensor {
+			return wide(a).MatMul(wide(c(graph.Int8, inner, columns)))
+		}, true, inner * columns},
+		"zero points": {func(a ops.Tensor, c maker) ops.Tensor {
+			return wide(a).Sub(3).MatMul(wide(c(graph.Uint8, inner, columns)).Sub(wide(c(graph.Uint8, columns))))
+		}, true, (inner + 12) * columns},
+		"64-bit sum": {func(a ops.Tensor, c maker) ops.Tensor {
+			return wide(a).Unsqueeze(1).Mul(wide(c(graph.Int8, columns, inner))).Sum(-1)
+		}, true, inner * columns},
+		"convolution": {func(a ops.Tensor, c maker) ops.Tensor {
+			windows := wide(a).Pad(0, 1, 1).Windows(0, 3, 1, 1)
+			return ops.Einsum("tcw,ncw->tn", windows, wide(c(graph.Int8, columns, inner, 3)))
+		}, true, 3 * inner * columns},
+		"nibbles": {func(a ops.Tensor, c maker) ops.Tensor {
+			pairs := c(graph.Uint8, columns, inner/32, 16)
+			codes := ops.Concat(-1, pairs.And(15), pairs.ShiftRight(4))
+			return ops.Einsum("tbk,nbk->tn", wide(a.Bitcast(graph.Int8).Unflatten(1, -1, 32)), wide(codes).Sub(8))
+		}, true, inner * columns / 2},
+		"packed nibbles": {func(a ops.Tensor, c maker) ops.Tensor {
+			return wide(a).MatMul(wide(ops.PackedOf(c(graph.Uint32, inner/8, columns), 4, 0, inner).Unpack()))
+		}, false, inner * columns / 2},
+		"no reuse": {func(a ops.Tensor, _ maker) ops.Tensor { return wide(a).Square().Sum(-1) }, false, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := graph.New()
+			constant := func(dtype graph.DType, sizes ...int) ops.Tensor { return ops.ConstOf(g, graph.Zeros(dtype, sizes...)) }
+			test.build(ops.Input[uint8](g, "a", shape.Sym("rows"), inner), constant).Output("y")
+			program, err := weft.Compile(g, weft.Verify())
+			require.NoError(t, err)
+			defer func() { assert.NoError(t, program.Close()) }()
+			assert.Equal(t, test.found, strings.Contains(program.String(), "dotbytes"), "%v", program)
+			plan, err := program.BufferPlan(weft.Arrays{"a": graph.Zeros(graph.Uint8, rows, inner)})
+			require.NoError(t, err)
+			assert.LessOrEqual(t, plan.Weights, test.bytes, "%v", program)
+		})
+	}
+}
+
+// Every pair of bytes is multiplied, often enough to overflow 16 bits, and in a 64-bit sum 32.
+func TestDotsAreExact(t *testing.T) {
+	dtypes := []graph.DType{graph.Int8, graph.Uint8}
+	all := make([]uint8, 256)
+	for i := range all {
+		all[i] = uint8(i)
+	}
+	for _, target := range weft.Targets() {
+		for pair := range 4 {
+			for length, bits := range map[int][]uint8{41: all, 40_001: {0x80, 0xff, 0x7f, 1}} {
+				left, right, count := dtypes[pair/2], dtypes[pair%2], len(bits)
+				t.Run(fmt.Sprint(target, left, right, length), func(t *testing.T) {
+					var rows []uint8
+					for _, b := range bits {
+						rows = append(rows, slices.Repeat([]uint8{b}, length)...)
+					}
+					g := graph.New()
+					x := ops.Const(g, rows, count, length)
+					x.Bitcast(left).Cast(graph.Int32).Unsqueeze(1).Mul(x.Bitcast(right).Cast(graph.Int32)).Sum(-1).Output("y")
+					program, err := weft.Compile(g, weft.Target(target))
+					require.NoError(t, err)
+					defer func() { assert.NoError(t, program.Close()) }()
+					require.Contains(t, program.String(), "dotbytes")
+					out, err := program.Run(t.Context(), nil)
+					require.NoError(t, err)
+					got, err := graph.Data[int64](out["y"])
+					require.NoError(t, err)
+					want := make([]int64, len(got))
+					for i := range want {
+						want[i] = int64(length) * int64(left.Int(int64(bits[i/count])).Bits) * int64(right.Int(int64(bits[i%count])).Bits)
+					}
+					require.True(t, slices.Equal(want, got))
+				})
+			}
+		}
+	}
+}
