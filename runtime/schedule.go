@@ -18,6 +18,7 @@ type schedule struct {
 	params   []cell // of every step in turn
 	cells    []int  // holds the sizes that are constant
 	formulas []formula
+	tape     shape.Tape // evaluates them
 	buffers  map[*kernel.Buffer]*buffer
 	tenants  [][]*buffer // of each slot; all but the first took it over in place
 	slots    []slot      // with no sizes yet
@@ -31,6 +32,7 @@ type cell int32
 type formula struct {
 	cell  cell
 	dim   shape.Dim
+	place int  // on the tape
 	exact bool // it is more than an estimate, so it must not overflow
 }
 
@@ -44,8 +46,9 @@ type step struct {
 type buffer struct {
 	*kernel.Buffer
 	address, bytes cell
-	first, last    int // the steps that touch it; -1 if none does
-	slot           int // -1 unless it is in the arena
+	first, last    int  // the steps that touch it; -1 if none does
+	slot           int  // -1 unless it is in the arena
+	pinned         bool // it is read after the kernels, so none may overwrite it
 }
 
 // newSchedule numbers the kernels. The arena holds the buffers that inArena
@@ -57,12 +60,12 @@ func newSchedule(kernels []*codegen.Kernel, module *codegen.Module, inArena func
 	}
 	for _, b := range pinned {
 		pin := s.buffer(b)
-		pin.last = max(pin.last, until)
+		pin.last, pin.pinned = max(pin.last, until), true
 	}
 	for i, k := range kernels {
 		for _, use := range k.Buffers {
 			if b := s.buffers[use.Buffer]; b.slot < 0 && inArena(use.Buffer) {
-				s.house(b, use, i, pinned)
+				s.house(b, use, i)
 			}
 		}
 	}
@@ -92,13 +95,13 @@ func (s *schedule) addStep(k *codegen.Kernel, module *codegen.Module) {
 
 // house gives b, which step i is the first to touch, the slot of a buffer that
 // it may overwrite, or else a new one.
-func (s *schedule) house(b *buffer, use codegen.Use, i int, pinned []*kernel.Buffer) {
+func (s *schedule) house(b *buffer, use codegen.Use, i int) {
 	for _, over := range use.Over {
 		old := s.buffers[over]
 		if old == nil || old.slot < 0 || old.first == i || old.last != i || old.bytes != b.bytes || s.steps[i].Sort != nil {
 			continue
 		}
-		if tenants := s.tenants[old.slot]; tenants[len(tenants)-1] == old && !slices.Contains(pinned, over) {
+		if tenants := s.tenants[old.slot]; tenants[len(tenants)-1] == old && !old.pinned {
 			b.slot, s.tenants[old.slot], s.slots[old.slot].last = old.slot, append(tenants, b), b.last
 			return
 		}
@@ -109,7 +112,7 @@ func (s *schedule) house(b *buffer, use codegen.Use, i int, pinned []*kernel.Buf
 
 func (s *schedule) buffer(b *kernel.Buffer) *buffer {
 	if s.buffers[b] == nil {
-		s.buffers[b] = &buffer{b, s.newCell(int(addressOf(nil))), s.size(b.Bytes()), -1, -1, -1}
+		s.buffers[b] = &buffer{Buffer: b, address: s.newCell(int(addressOf(nil))), bytes: s.size(b.Bytes()), first: -1, last: -1, slot: -1}
 	}
 	return s.buffers[b]
 }
@@ -121,7 +124,7 @@ func (s *schedule) evaluate(d shape.Dim, exact bool) cell {
 	if !ok {
 		n, constant := d.Int()
 		if c = s.newCell(n); !constant {
-			s.formulas = append(s.formulas, formula{c, d, exact})
+			s.formulas = append(s.formulas, formula{c, d, s.tape.Add(d), exact})
 		}
 		s.sizes[d] = c
 	}

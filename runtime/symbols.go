@@ -83,6 +83,7 @@ type solution struct {
 	*symbolTable
 	values  []int
 	origins []origin // zero while the value is unknown
+	results []int    // of the schedule's tape
 }
 
 func (s *solution) reset() {
@@ -175,8 +176,9 @@ func (c *Call) solveSizes() error {
 			return mistakeAt(r.Site, "sizes must satisfy %v%s", r.Condition, s.explain(r.A, r.B))
 		}
 	}
+	s.results = p.tape.Eval(s.results, s.value)
 	for _, f := range p.formulas {
-		if c.cells[f.cell] = f.dim.Eval(s.value); f.exact && c.cells[f.cell] == shape.Unbounded {
+		if c.cells[f.cell] = s.results[f.place]; f.exact && c.cells[f.cell] == shape.Unbounded {
 			return checkLimit(fmt.Sprintf("the size %v%s", f.dim, s.explain(f.dim)), maxBytes, c.settings.MemoryLimit)
 		}
 	}

@@ -101,8 +101,11 @@ func (a Atom) eval(value func(Atom) int) int {
 	if a.Kind <= Variable {
 		return value(a)
 	}
-	x, y := a.A.Eval(value), a.B.Eval(value)
-	switch a.Kind {
+	return a.Kind.eval(a.A.Eval(value), a.B.Eval(value))
+}
+
+func (k Kind) eval(x, y int) int {
+	switch k {
 	case Quotient:
 		return floorDiv(x, y)
 	case Remainder:
