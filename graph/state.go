@@ -258,6 +258,9 @@ func (l *Lease) Cover(accesses []Access) error {
 // writes. If ctx ends first, it returns ctx's error and holds nothing.
 func (l *Lease) Acquire(ctx context.Context) error {
 	for i, a := range l.accesses {
+		if a.State.turns.TryAcquire(a.share()) { // asking a context for its channel may allocate
+			continue
+		}
 		if err := a.State.turns.Acquire(ctx, a.share()); err != nil {
 			release(l.accesses[:i])
 			return err

@@ -71,12 +71,12 @@ func attachArrays(kind string, ports []port, args []argument, arrays Arrays) err
 	if found == len(arrays) {
 		return nil
 	}
-	names := make([]string, len(ports))
+	names, extra := make([]string, len(ports)), maps.Clone(arrays)
 	for i, p := range ports {
 		names[i] = p.Name
+		delete(extra, p.Name)
 	}
-	extra := slices.DeleteFunc(slices.Sorted(maps.Keys(arrays)), func(name string) bool { return slices.Contains(names, name) })
-	return mistake("there is no %s %q; the %ss are %q", kind, extra[0], kind, names)
+	return mistake("there is no %s %q; the %ss are %q", kind, slices.Sorted(maps.Keys(extra))[0], kind, names)
 }
 
 // accept checks an array's dtype, rank and constant sizes.
@@ -168,7 +168,7 @@ func (c *Call) measureOutputs() (owned int, err error) {
 func (c *Call) allocateOutputs() {
 	for i, out := range c.program.outputs {
 		if arg, size := &c.outputs[i], c.cells[out.bytes]; !arg.given {
-			if cap(arg.owned) < size {
+			if cap(arg.owned) < size || arg.owned == nil { // an empty output is not nil, which JSON would tell apart
 				arg.owned = memory.BytesOf(make([]uint64, max(size, cap(arg.owned)*3/2)/8+1))
 			}
 			arg.owned = arg.owned[:size]

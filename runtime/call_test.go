@@ -80,6 +80,20 @@ func TestStridedArguments(t *testing.T) {
 	}
 }
 
+func TestRunIntoAllocatesOnlyTheOtherOutputs(t *testing.T) {
+	g := graph.New()
+	x := ops.Input[float32](g, "x", shape.Sym("n"))
+	x.Flip(0).Output("y")
+	x.Neg().Output("z")
+	program, data := compile(t, g), []float32{1, 2, 3}
+	out, err := program.RunInto(t.Context(), weft.Arrays{"x": vector(data...)}, weft.Arrays{"y": vector(data...)})
+	require.NoError(t, err)
+	assert.Equal(t, []float32{3, 2, 1}, data)
+	assert.Equal(t, []float32{-1, -2, -3}, floats(t, out["z"]))
+	assert.Equal(t, []float32{}, runY(t, program, weft.Arrays{"x": vector()}))
+	assert.Equal(t, []float32{3, 2, 1}, data, "a later run does not write there")
+}
+
 func TestOutputMayOverlapAnInput(t *testing.T) {
 	const n = 1 << 18
 	g := graph.New()

@@ -70,7 +70,7 @@ func (f *frame) share(l *launch, tasks, cycles, scratch int) {
 		l.cut = tasksIn(mostChunk)
 		l.grain = min(max(tasks/(l.threads*chunksPerShare), tasksIn(leastChunk)), l.cut)
 	}
-	l.long = l.entry != 0 && cycles > mostChunk && cycles/tasks > mostChunk
+	l.long = l.entry != 0 && cycles > longCall && cycles/tasks > longCall
 	l.small = l.threads == 1 && l.cut == tasks && !l.long
 	need := lines(addBytes(f.spill, max(scratch, memory.Line)))
 	for t := range l.threads {

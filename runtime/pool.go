@@ -13,6 +13,7 @@ const (
 	leastShare = 3 * microsecond / 2 // pays for handing a share to a spinning worker
 	leastChunk = microsecond         // pays for claiming a chunk
 	mostChunk  = 100 * microsecond   // is how long a call may hold up the scheduler
+	longCall   = 500 * microsecond   // pays for handing the scheduler its processor back
 	wakeCost   = 60 * microsecond    // pays for waking parked workers
 )
 

@@ -159,9 +159,15 @@ func (p *Program) describeStates(plan *kernel.Plan) {
 // Run computes the outputs, which the caller owns. It neither changes nor keeps
 // the inputs. If it fails or is cancelled, no state has changed.
 func (p *Program) Run(ctx context.Context, inputs Arrays, bindings ...Binding) (Arrays, error) {
+	return p.RunInto(ctx, inputs, nil, bindings...)
+}
+
+// RunInto is Run, but it writes the given outputs where they lie, under the rules
+// of Bind, and allocates only the rest. If it fails, they may be partly written.
+func (p *Program) RunInto(ctx context.Context, inputs, outputs Arrays, bindings ...Binding) (Arrays, error) {
 	c := p.borrow()
 	defer p.giveBack(c)
-	if err := c.attach(inputs, nil, bindings); err != nil {
+	if err := c.attach(inputs, outputs, bindings); err != nil {
 		return nil, err
 	}
 	if err := c.Run(ctx); err != nil {
