@@ -177,7 +177,9 @@ func (c *call) float(name string, fallback float32) float64 {
 	return single(c, name, c.floats(name), float64(fallback))
 }
 
-func (c *call) string(name, fallback string) string { return single(c, name, c.strings(name), fallback) }
+func (c *call) string(name, fallback string) string {
+	return single(c, name, c.strings(name), fallback)
+}
 
 func (c *call) dtype(name string, fallback graph.DType) graph.DType {
 	if t := c.int(name, 0); t != 0 || fallback == 0 {

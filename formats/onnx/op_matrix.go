@@ -1,0 +1,60 @@
+package onnx
+
+import (
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
+)
+
+func init() {
+	register(map[string]operator{
+		"MatMul": {func(c *call) tensor { return c.in(0).MatMul(c.in(1)) }, "A B", ""},
+		"Gemm":   {gemm, "A B C", "alpha beta transA transB broadcast"}, // without broadcast, C has the result's shape
+		"Einsum": {func(c *call) tensor {
+			return ops.Einsum(single(c, "equation", c.needs("equation").Strings, ""), c.from(0)...)
+		}, "Inputs*", "equation"},
+		"Det": {determinant, "X", ""},
+	})
+}
+
+func gemm(c *call) tensor {
+	a, b, alpha, beta := wide(c.ranked(0, 2, 2)), wide(c.ranked(1, 2, 2)), c.float("alpha", 1), c.float("beta", 1)
+	if c.flag("transA") {
+		a = a.Transpose()
+	}
+	if c.flag("transB") {
+		b = b.Transpose()
+	}
+	y := scaled(a.MatMul(b), alpha)
+	if c.given(2) && beta != 0 {
+		y = y.Add(scaled(fitted(wide(c.in(2)), y.Shape()), beta))
+	}
+	return y.Cast(c.in(0).DType())
+}
+
+func scaled(x tensor, factor float64) tensor {
+	if factor == 1 {
+		return x
+	}
+	return x.Mul(factor)
+}
+
+// determinant writes out Gaussian elimination with partial pivoting.
+func determinant(c *call) tensor {
+	x := wide(c.ranked(0, 2, shape.MaxRank))
+	n := steps(x.Dim(-1))
+	require(constant(x.Dim(-2)) == n, "%v is not square", x)
+	product := ops.Ones(c.g, x.DType(), x.Shape()[:x.Rank()-2], 1, 1)
+	for ; n > 0; n-- {
+		best := x.Narrow(-1, 0, 1).Abs().ArgMax(-2, ops.KeepDims)
+		row := x.Gather(-2, best)
+		pivot := row.Narrow(-1, 0, 1)
+		product = product.Mul(ops.Where(best.Equal(0), pivot, pivot.Neg()))
+		swapped := c.arange(graph.Int64, shape.Const(n)).Unsqueeze(1).Equal(best)
+		rest := ops.Where(swapped, x.Narrow(-2, 0, 1), x).Narrow(-2, 1, n-1)
+		factors := rest.Narrow(-1, 0, 1).Div(ops.Where(pivot.Equal(0), 1, pivot))
+		x = rest.Sub(factors.Mul(row)).Narrow(-1, 1, n-1)
+		c.check()
+	}
+	return product.Squeeze(-2, -1).Cast(c.in(0).DType())
+}

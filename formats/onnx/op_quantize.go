@@ -1,0 +1,107 @@
+package onnx
+
+import (
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/nn"
+)
+
+func init() {
+	register(map[string]operator{
+		// saturate concerns only 8-bit floats, which are refused.
+		"QuantizeLinear":        {quantizeLinear, "x y_scale y_zero_point", "axis block_size output_dtype=type precision=type saturate"},
+		"DequantizeLinear":      {dequantizeLinear, "x x_scale x_zero_point", "axis block_size output_dtype=type"},
+		"DynamicQuantizeLinear": {dynamicQuantize, "x", ""},
+		"MatMulInteger":         {func(c *call) tensor { return c.centred(0, 2, -2).MatMul(c.centred(1, 3, -1)) }, "A B a_zero_point b_zero_point", ""},
+		"ConvInteger":           {convInteger, "x w x_zero_point w_zero_point", convAttributes},
+		"QLinearMatMul":         {qLinearMatMul, "a a_scale a_zero_point b b_scale b_zero_point y_scale y_zero_point", ""},
+		"QLinearConv":           {qLinearConv, "x x_scale x_zero_point w w_scale w_zero_point y_scale y_zero_point B", convAttributes},
+	})
+}
+
+// spread shapes a scale or a zero point that is one number, or one for each place on an axis of x.
+func spread(parameter, x tensor, axis int) tensor {
+	switch {
+	case parameter.Size().Is(1):
+		return parameter.Reshape()
+	case parameter.Rank() == 1:
+		parameter = along(parameter, axisOf(x.Rank(), axis), x.Rank())
+	}
+	return fitted(parameter, x.Shape())
+}
+
+// granular is spread by the node's axis and block size.
+func (c *call) granular(i int) tensor {
+	x, parameter, block := c.in(0), c.in(i), c.int("block_size", 0)
+	if block != 0 && !parameter.Size().Is(1) {
+		axis := c.axis(x, 1)
+		parameter = parameter.Repeat(axis, block).Narrow(axis, 0, x.Dim(axis))
+	}
+	return spread(parameter, x, c.int("axis", 1))
+}
+
+// quantized rounds x, moves it by the zero point, and saturates.
+func quantized(x, zeroPoint tensor) tensor {
+	return x.Round().Add(zeroPoint.Cast(x.DType())).Cast(zeroPoint.DType())
+}
+
+func quantizeLinear(c *call) tensor {
+	scale, zeroPoint := c.granular(1), ops.Zeros(c.g, c.dtype("output_dtype", graph.Uint8))
+	if c.given(2) {
+		zeroPoint = c.granular(2)
+	}
+	require(zeroPoint.DType().IsInteger() && c.dtype("output_dtype", zeroPoint.DType()) == zeroPoint.DType(), "the zero point %v is not of the output's integer type", zeroPoint)
+	precision := c.dtype("precision", scale.DType())
+	if !precision.IsFloat() {
+		precision = graph.Float64
+	}
+	return quantized(wide(c.in(0).Cast(precision).Div(scale.Cast(precision))), zeroPoint)
+}
+
+func dequantizeLinear(c *call) tensor {
+	scale := wide(c.granular(1))
+	x := c.in(0).Cast(scale.DType())
+	if c.given(2) {
+		x = x.Sub(c.granular(2).Cast(x.DType()))
+	}
+	return x.Mul(scale).Cast(c.dtype("output_dtype", c.in(1).DType()))
+}
+
+func dynamicQuantize(c *call) tensor {
+	x := c.in(0)
+	low, high := x.Min().Minimum(0), x.Max().Maximum(0)
+	scale := ops.Where(low.Equal(high), 1, high.Sub(low).Div(255))
+	zeroPoint := low.Neg().Div(scale).Round().Cast(graph.Uint8)
+	c.also(scale, zeroPoint)
+	return quantized(x.Div(scale), zeroPoint)
+}
+
+// centred returns an input less its zero point, as int32.
+func (c *call) centred(i, zeroPoint, axis int) tensor {
+	x := c.in(i).Cast(graph.Int32)
+	if !c.given(zeroPoint) {
+		return x
+	}
+	return x.Sub(spread(c.in(zeroPoint), x, axis).Cast(graph.Int32))
+}
+
+func convInteger(c *call) tensor {
+	c.image(0)
+	return c.conv(c.centred(0, 2, 1), c.centred(1, 3, 0), nn.None)
+}
+
+// requantized scales the integer sums of a QLinear operator, whose operands' scales lie along the given axes of them.
+func (c *call) requantized(sums tensor, leftAxis, rightAxis int) tensor {
+	scale := func(i, axis int) tensor { return wide(spread(c.in(i), sums, axis)) }
+	factor := scale(1, leftAxis).Mul(scale(4, rightAxis)).Div(scale(6, leftAxis))
+	return quantized(sums.Cast(factor.DType()).Mul(factor), spread(c.in(7), sums, leftAxis))
+}
+
+func qLinearMatMul(c *call) tensor {
+	return c.requantized(c.centred(0, 2, -2).MatMul(c.centred(3, 5, -1)), -2, -1)
+}
+
+func qLinearConv(c *call) tensor {
+	c.image(0)
+	return c.requantized(c.conv(c.centred(0, 2, 1), c.centred(3, 5, 0), c.optional(8)), 1, 1)
+}

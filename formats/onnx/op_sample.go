@@ -1,0 +1,165 @@
+package onnx
+
+import (
+	"math"
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/nn"
+	"github.com/weft-tensor/weft/shape"
+)
+
+func init() {
+	register(map[string]operator{
+		"AffineGrid": {affineGrid, "theta #size", "align_corners"},
+		"GridSample": {gridSample, "X grid", "align_corners mode=nearest|linear|bilinear|cubic|bicubic padding_mode=zeros|border|reflection"},
+		"DeformConv": {deformConv, "X W offset B mask", "kernel_shape strides dilations pads group offset_group"},
+		"RoiAlign": {roiAlign, "X rois batch_indices",
+			"output_height output_width sampling_ratio spatial_scale mode=avg|max coordinate_transformation_mode=half_pixel|output_half_pixel"},
+	})
+}
+
+// A filter weighs an element by its distance from the place that is sampled.
+type filter struct {
+	radius int
+	weight func(distance tensor) tensor
+}
+
+var linearFilter = filter{1, func(d tensor) tensor { return d.Scalar(1).Sub(d).Maximum(0) }}
+
+// cubicFilter is Keys's cubic convolution.
+func cubicFilter(a float64) filter {
+	return filter{2, func(d tensor) tensor {
+		near, far := d.Mul(a+2).Sub(a+3).Mul(d).Mul(d).Add(1), d.Sub(5).Mul(d).Add(8).Mul(d).Sub(4).Mul(a)
+		return ops.Where(d.LessEqual(1), near, ops.Where(d.Less(2), far, 0))
+	}}
+}
+
+// widened returns the filter that does not alias when an axis shrinks by a scale.
+func (f filter) widened(scale float64) filter {
+	return filter{int(math.Ceil(float64(f.radius) / scale)), func(d tensor) tensor { return f.weight(d.Mul(scale)) }}
+}
+
+// taps are the elements that make up each sample. They lie along a last axis.
+type taps struct{ places, weights tensor }
+
+func (f filter) taps(at tensor) taps {
+	at = at.Unsqueeze(-1)
+	places := at.Floor().Add(ops.Arange(at.Graph(), at.DType(), 1-f.radius, 1+f.radius))
+	return taps{places.Cast(graph.Int32), f.weight(places.Sub(at).Abs())}
+}
+
+func (t taps) clamped(size shape.Dim) taps { return taps{t.places.Clamp(0, size.Plus(-1)), t.weights} }
+
+func (t taps) zeroOutside(size shape.Dim) taps {
+	inside := t.clamped(size).places
+	return taps{inside, ops.Where(inside.Equal(t.places), t.weights, 0)}
+}
+
+// weighted returns each tap's share of each sample of x, which is [batch, channels, spatial...].
+// The taps on each spatial axis are [batch, samples, taps], and the result is [batch, channels, samples, taps].
+func weighted(x tensor, axes []taps) tensor {
+	places, weights := axes[0].places.Cast(graph.Int64), axes[0].weights
+	for i, t := range axes[1:] {
+		places = places.Mul(x.Dim(3 + i)).Unsqueeze(-1).Add(t.places.Cast(graph.Int64).Unsqueeze(-2)).Flatten(-2)
+		weights = weights.Unsqueeze(-1).Mul(t.weights.Unsqueeze(-2)).Flatten(-2)
+	}
+	return x.Flatten(2).Unsqueeze(-1).Gather(2, places.Unsqueeze(1)).Mul(weights.Cast(x.DType()).Unsqueeze(1))
+}
+
+func gridSample(c *call) tensor {
+	x, aligned := floats(c.image(0)), c.flag("align_corners")
+	grid, n := wide(c.ranked(1, x.Rank(), x.Rank())), x.Rank()-2
+	require(grid.Dim(-1).Is(n), "the grid %v does not fit %v", grid, x)
+	axes := each(span(0, n), func(i int) (t taps) {
+		size, at := x.Dim(2+i), grid.At(-1, n-1-i).Flatten(1).Add(1)
+		if aligned {
+			at = at.Mul(0.5).Mul(size.Plus(-1))
+		} else {
+			at = at.Mul(size).Sub(1).Mul(0.5)
+		}
+		switch c.string("mode", "linear") {
+		case "nearest":
+			t = taps{at.Round().Cast(graph.Int32).Unsqueeze(-1), at.FullLike(1).Unsqueeze(-1)}
+		case "linear", "bilinear":
+			t = linearFilter.taps(at)
+		default:
+			t = cubicFilter(-0.75).taps(at)
+		}
+		switch c.string("padding_mode", "zeros") {
+		case "zeros":
+			return t.zeroOutside(size)
+		case "border":
+			return t.clamped(size)
+		}
+		return taps{reflected(t.places, size, aligned), t.weights}
+	})
+	return weighted(x, axes).Sum(-1).Unflatten(2, grid.Shape()[1:1+n]).Cast(c.in(0).DType())
+}
+
+func affineGrid(c *call) tensor {
+	theta, size := wide(c.ranked(0, 3, 3)), c.sizes(1)
+	n := len(size) - 2
+	require(n > 0 && theta.Dim(1).Is(n) && theta.Dim(2).Is(n+1), "theta %v does not fit the size %v", theta, size)
+	columns := theta.Unsqueeze(span(1, 1+n)...)
+	grid := columns.At(-1, n)
+	for i, length := range size[2:] {
+		at := c.arange(theta.DType(), length).Mul(2)
+		if c.flag("align_corners") {
+			at = at.Div(length.Plus(-1).Max(one))
+		} else {
+			at = at.Add(1).Div(length)
+		}
+		grid = grid.Add(along(at.Sub(1), 1+i, n+2).Mul(columns.At(-1, n-1-i)))
+	}
+	return grid.Cast(c.in(0).DType())
+}
+
+func deformConv(c *call) tensor {
+	x, weight := wide(c.image(0)), wide(c.in(1))
+	w, groups, batch := c.window(c.kernel(x, weight)), c.countOrOne("offset_group"), x.Dim(0)
+	offsets, n, kernel := wide(c.ranked(2, x.Rank(), x.Rank())), len(w.size), shape.Of(w.size...)
+	places, samples := offsets.Shape()[2:], batch.Times(groups) // each group of offsets is sampled as an image of its own
+	offsets = offsets.Reshape(samples, kernel, n, places)
+	axes := each(span(0, n), func(i int) taps {
+		inKernel := along(c.arange(x.DType(), kernel[i]).Mul(w.dilation[i]), i, 2*n)
+		start := along(c.arange(x.DType(), places[i]).Mul(w.stride[i]).Sub(w.before[i]), n+i, 2*n)
+		return linearFilter.taps(offsets.At(1+n, i).Add(inKernel.Add(start)).Flatten(1)).zeroOutside(x.Dim(2 + i))
+	})
+	columns := weighted(x.Unflatten(1, groups, -1).Flatten(0, 1), axes).Sum(-1)
+	if c.given(4) {
+		columns = columns.Mul(wide(c.in(4)).Reshape(samples, 1, columns.Dim(2)))
+	}
+	columns = columns.Reshape(batch, x.Dim(1).Mul(kernel.Size()), places.Size())
+	y := nn.Conv(columns, weight.Flatten(1).Unsqueeze(-1), wide(c.optional(3)), nn.ConvOptions{Groups: c.countOrOne("group")})
+	return y.Unflatten(2, places).Cast(c.in(0).DType())
+}
+
+func roiAlign(c *call) tensor {
+	x, boxes, ratio := wide(c.ranked(0, 4, 4)), wide(c.ranked(1, 2, 2)).Mul(c.float("spatial_scale", 1)), c.int("sampling_ratio", 0)
+	if ratio <= 0 {
+		unsupported("RoiAlign without a sampling_ratio (the number of samples depends on data)")
+	}
+	centred := c.opset >= 16 && c.string("coordinate_transformation_mode", "half_pixel") == "half_pixel"
+	bins := shape.Of(c.countOrOne("output_height"), c.countOrOne("output_width"))
+	counts := shape.Shape{bins[0].Times(ratio), bins[1].Times(ratio)}
+	axes := each(span(0, 2), func(i int) taps {
+		start, size := boxes.Narrow(1, 1-i, 1), x.Dim(2+i)
+		length := boxes.Narrow(1, 3-i, 1).Sub(start)
+		if centred {
+			start = start.Sub(0.5)
+		} else {
+			length = length.Maximum(1)
+		}
+		at := c.arange(x.DType(), counts[i]).Add(0.5).Div(counts[i]).Mul(length).Add(start)
+		at = at.Unsqueeze(2 - i).Expand(slices.Concat(boxes.Shape()[:1], counts)).Flatten(1)
+		t := linearFilter.taps(at.Clamp(0, size.Plus(-1))).clamped(size)
+		return taps{t.places, ops.Where(at.Less(-1).Or(at.Greater(size)).Unsqueeze(-1), 0, t.weights)}
+	})
+	shares := weighted(x.Take(0, c.ranked(2, 1, 1)), axes).Unflatten(2, bins[0], ratio, bins[1], ratio)
+	if c.string("mode", "avg") == "max" {
+		return shares.Max(3, 5, 6).Cast(c.in(0).DType())
+	}
+	return shares.Sum(6).Mean(3, 5).Cast(c.in(0).DType())
+}

@@ -1,0 +1,85 @@
+package onnx
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// Sequences and optionals exist only while the graph is being built.
+func init() {
+	register(map[string]operator{
+		"Identity":           {func(c *call) tensor { return c.yields(c.value(0)) }, "input", ""},
+		"OptionalGetElement": {func(c *call) tensor { return c.yields(c.value(0)) }, "input", ""},
+		"OptionalHasElement": {func(c *call) tensor { return ops.Full(c.g, graph.Bool, c.given(0)) }, "~input", ""},
+		"Optional":           {func(c *call) tensor { return c.yields(append(c.inputs, value{})[0]) }, "input", "type"},
+
+		"SequenceEmpty":      {func(c *call) tensor { return c.yields(sequence(nil)) }, "", "dtype=type"},
+		"SequenceConstruct":  {func(c *call) tensor { return c.yields(sequence(c.from(0))) }, "inputs*", ""},
+		"SequenceLength":     {func(c *call) tensor { return ops.Full(c.g, graph.Int64, len(c.items())) }, "~input_sequence", ""},
+		"SequenceAt":         {func(c *call) tensor { return c.items()[c.position(1, len(c.items())-1)] }, "input_sequence #position", ""},
+		"SequenceInsert":     {sequenceInsert, "input_sequence tensor #position", ""},
+		"SequenceErase":      {sequenceErase, "input_sequence #position", ""},
+		"SplitToSequence":    {splitToSequence, "input #split", "axis keepdims"},
+		"ConcatFromSequence": {concatFromSequence, "input_sequence", "axis new_axis"},
+	})
+}
+
+func sequence(items []tensor) value { return value{items: items, isSequence: true} }
+
+func (c *call) items() []tensor {
+	require(c.value(0).isSequence, "the input %s is not a sequence", c.inputName(0))
+	return c.value(0).items
+}
+
+// position returns a place in the sequence, which by default is the last allowed.
+func (c *call) position(i, last int) int {
+	place, n := last, len(c.items())
+	if c.given(i) {
+		place = constant(c.dim(i))
+	}
+	require(place >= -n && place <= last && last >= 0, "position %d is out of range for a sequence of %d", place, n)
+	if place < 0 {
+		return place + n
+	}
+	return place
+}
+
+func sequenceInsert(c *call) tensor {
+	steps(shape.Const(len(c.items()) + 1))
+	return c.yields(sequence(slices.Insert(slices.Clip(c.items()), c.position(2, len(c.items())), c.in(1))))
+}
+
+func sequenceErase(c *call) tensor {
+	place := c.position(1, len(c.items())-1)
+	return c.yields(sequence(slices.Concat(c.items()[:place], c.items()[place+1:])))
+}
+
+func splitToSequence(c *call) tensor {
+	x, size := c.in(0), one
+	axis := c.axis(x, 0)
+	switch {
+	case c.given(1) && c.in(1).Rank() > 0:
+		return c.yields(sequence(x.Split(axis, c.dims(1))))
+	case c.given(1):
+		size = c.dim(1)
+	}
+	require(constant(size) > 0, "the pieces cannot have size %v", size)
+	return c.yields(sequence(each(span(0, steps(x.Dim(axis).CeilDiv(size))), func(i int) tensor {
+		if !c.given(1) && c.int("keepdims", 1) == 0 {
+			return x.At(axis, i)
+		}
+		return x.Slice(axis, size.Times(i), size.Times(i+1))
+	})))
+}
+
+func concatFromSequence(c *call) tensor {
+	c.needs("axis")
+	require(len(c.items()) > 0, "the sequence is empty")
+	if c.flag("new_axis") {
+		return ops.Stack(c.int("axis", 0), c.items()...)
+	}
+	return concat(c.int("axis", 0), c.items())
+}

@@ -1,0 +1,94 @@
+package onnx
+
+import (
+	"math"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
+)
+
+func init() {
+	register(map[string]operator{
+		"Constant":        {constantNode, "", "value value_float value_floats value_int value_ints"},
+		"ConstantOfShape": {constantOfShape, "#input", "value"},
+		"Shape":           {shapeOf, "~data", "start end"},
+		"Size":            {func(c *call) tensor { return c.sizeTensor(c.in(0).Size()) }, "~data", ""},
+		"Range":           {rangeOf, "#start #limit #delta", ""},
+		"EyeLike":         {eyeLike, "~input", "dtype=type k"},
+	})
+}
+
+func (c *call) array(name string) graph.Array {
+	t := c.needs(name).Tensor
+	require(t != nil, "the attribute %s is not a tensor", name)
+	return t.Array
+}
+
+func constantNode(c *call) tensor {
+	require(len(c.attributes) == 1, "the node has %d values, not one", len(c.attributes))
+	switch {
+	case c.has("value_float"):
+		return c.constant(graph.ArrayOf(c.needs("value_float").Floats)).Reshape()
+	case c.has("value_floats"):
+		return c.constant(graph.ArrayOf(c.needs("value_floats").Floats)).Flatten()
+	case c.has("value_int"):
+		return c.constant(graph.ArrayOf(c.needs("value_int").Ints)).Reshape()
+	case c.has("value_ints"):
+		return c.constant(graph.ArrayOf(c.needs("value_ints").Ints)).Flatten()
+	}
+	return c.constant(c.array("value"))
+}
+
+// sizes returns an input that is a shape.
+func (c *call) sizes(i int) shape.Shape {
+	sizes := c.dims(i)
+	if err := sizes.Check(); err != nil {
+		refuse("the input %s: %w", c.inputName(i), err)
+	}
+	return sizes
+}
+
+func constantOfShape(c *call) tensor {
+	if !c.has("value") {
+		return ops.Zeros(c.g, graph.Float32, c.sizes(0))
+	}
+	return c.constant(c.array("value")).Reshape().Expand(c.sizes(0))
+}
+
+func (c *call) sizeTensor(size shape.Dim) tensor {
+	c.known.natural[size] = true
+	return ops.Full(c.g, graph.Int64, size)
+}
+
+func shapeOf(c *call) tensor {
+	x, sizes := c.in(0), ops.Zeros(c.g, graph.Int64, 0)
+	if x.Rank() > 0 {
+		sizes = ops.Stack(0, each(x.Shape(), c.sizeTensor)...)
+	}
+	return sizes.Slice(0, c.int("start", 0), c.int("end", x.Rank()))
+}
+
+func rangeOf(c *call) tensor {
+	dtype, start, limit, delta := c.in(0).DType(), c.only(0), c.only(1), c.only(2)
+	if !dtype.IsFloat() {
+		return ops.Arange(c.g, dtype, start.dim(), limit.dim(), constant(delta.dim()))
+	}
+	if step := delta.float(); limit.over == 1 && start.float() == math.Trunc(start.float()) && step == math.Trunc(step) {
+		return ops.Arange(c.g, dtype, start.dim(), limit.dim(), delta.dim())
+	}
+	// The count is rounded as the dtype's own arithmetic rounds it.
+	count := math.Ceil(dtype.Float(dtype.Float(limit.float()-start.float()).Float64() / delta.float()).Float64())
+	require(delta.float() != 0 && count <= shape.MaxElements, "cannot count from %v to %v by %v", start.float(), limit.float(), delta.float())
+	return c.arange(graph.Float64, shape.Const(int(max(count, 0)))).Mul(delta.float()).Add(start.float()).Cast(dtype)
+}
+
+// diagonals numbers each element of a matrix by its diagonal.
+func (c *call) diagonals(x tensor) tensor {
+	return c.arange(graph.Int64, x.Dim(-1)).Sub(c.arange(graph.Int64, x.Dim(-2)).Unsqueeze(1))
+}
+
+func eyeLike(c *call) tensor {
+	x := c.ranked(0, 2, 2)
+	return c.diagonals(x).Equal(c.int("k", 0)).Cast(c.dtype("dtype", x.DType()))
+}

@@ -1,0 +1,220 @@
+package onnx
+
+import (
+	"slices"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
+)
+
+func init() {
+	register(map[string]operator{
+		"Reshape":       {reshape, "data #shape", "shape allowzero"},
+		"Flatten":       {flatten, "input", "axis"},
+		"Squeeze":       {squeeze, "data #axes", "axes"},
+		"Unsqueeze":     {unsqueeze, "data #axes", "axes"},
+		"Transpose":     {func(c *call) tensor { return c.in(0).Transpose(c.ints("perm")...) }, "data", "perm"},
+		"Expand":        {expand, "input #shape", ""},
+		"Tile":          {tile, "input #repeats", ""},
+		"Concat":        {func(c *call) tensor { return concat(c.int("axis", 1), c.from(0)) }, "inputs*", "axis"},
+		"Split":         {split, "input #split", "axis split num_outputs"},
+		"Slice":         {slice, "data #starts #ends #axes #steps", "starts ends axes"},
+		"Pad":           {pad, "data #pads constant_value #axes", "pads value mode=constant|reflect|edge|wrap"},
+		"CenterCropPad": {centerCropPad, "input_data #shape", "axes"},
+		"DepthToSpace":  {depthToSpace, "input", "blocksize mode=dcr|crd"},
+		"SpaceToDepth":  {spaceToDepth, "input", "blocksize"},
+		"Trilu":         {trilu, "input k", "upper"},
+	})
+}
+
+func reshape(c *call) tensor {
+	x, to := c.in(0), c.list("shape", 1)
+	require(to != nil, "the input shape is missing")
+	for axis, size := range to {
+		if size.Is(0) && !c.flag("allowzero") {
+			to[axis] = x.Dim(axis)
+		}
+	}
+	return x.Reshape(to)
+}
+
+func flatten(c *call) tensor {
+	x, axis := c.in(0), c.int("axis", 1)
+	if axis != x.Rank() {
+		axis = axisOf(x.Rank(), axis)
+	}
+	return x.Reshape(x.Shape()[:axis].Size(), x.Shape()[axis:].Size())
+}
+
+func squeeze(c *call) tensor {
+	x, axes := c.in(0), c.list("axes", 1)
+	if len(axes) == 0 { // the result's rank depends on whether a symbolic size is 1
+		for _, size := range x.Shape() {
+			if _, fixed := size.Int(); !fixed {
+				x = x.Require(shape.Condition{A: shape.Const(2), B: size, AtMost: true}, "axis %v may or may not be squeezed", size)
+			}
+		}
+	}
+	return x.Squeeze(constants(axes)...)
+}
+
+func unsqueeze(c *call) tensor {
+	axes := c.list("axes", 1)
+	require(axes != nil && len(axes) <= shape.MaxRank, "the axes are missing, or too many")
+	return c.in(0).Unsqueeze(constants(axes)...)
+}
+
+// expand broadcasts both ways.
+func expand(c *call) tensor {
+	x := c.in(0)
+	to, err := new(shape.Conditions).Broadcast(c.sizes(1), x.Shape())
+	require(err == nil, "%v", err)
+	return x.Expand(to)
+}
+
+func tile(c *call) tensor {
+	x, repeats := c.in(0), c.dims(1)
+	require(len(repeats) == x.Rank(), "%v cannot be repeated %v times", x, repeats)
+	return x.Tile(repeats)
+}
+
+// concat leaves out empty pieces, whose other sizes exporters do not always match.
+func concat(axis int, pieces []tensor) tensor {
+	filled := slices.DeleteFunc(slices.Clone(pieces), func(t tensor) bool { return t.Rank() == 1 && t.Size().Is(0) || t.Dim(axis).Is(0) })
+	if len(filled) == 0 {
+		filled = pieces
+	}
+	return ops.Concat(axis, filled...)
+}
+
+func split(c *call) tensor {
+	x, sizes, n := c.in(0), c.list("split", 1), len(c.node.Outputs)
+	axis := c.axis(x, 0)
+	require(c.int("num_outputs", n) == n && (sizes == nil || len(sizes) == n), "the node has %d outputs, which is not the number of pieces", n)
+	switch {
+	case sizes != nil:
+		c.also(x.Split(axis, sizes)...)
+	case c.opset < 18:
+		c.also(x.Chunk(axis, n)...)
+	default: // the last piece may be shorter
+		c.also(x.Split(axis, slices.Repeat(shape.Shape{x.Dim(axis).CeilDiv(shape.Const(n))}, n-1), -1)...)
+	}
+	return tensor{}
+}
+
+func slice(c *call) tensor {
+	x, starts, ends, axes, steps := c.in(0), c.list("starts", 1), c.list("ends", 2), c.list("axes", 3), c.list("steps", 4)
+	if axes == nil {
+		axes = shape.Of(span(0, len(starts))...)
+	}
+	if steps == nil {
+		steps = slices.Repeat(shape.Shape{one}, len(starts))
+	}
+	require(starts != nil && len(ends) == len(starts) && len(axes) == len(starts) && len(steps) == len(starts),
+		"starts %v, ends %v, axes %v and steps %v differ in length", starts, ends, axes, steps)
+	for i, axis := range axesOf(x.Rank(), axes) {
+		x = x.SliceStep(axis, c.bound(x, axis, starts[i]), c.bound(x, axis, ends[i]), constant(steps[i]))
+	}
+	return x
+}
+
+// bound makes sure of the sign of a symbolic end of a slice, which decides whether it counts from the end.
+func (c *call) bound(x tensor, axis int, d shape.Dim) shape.Dim {
+	if _, fixed := d.Int(); fixed || c.known.isNatural(d) {
+		return d
+	}
+	if _, high := d.Range(); high <= 0 {
+		x.Require(shape.Condition{A: d, B: shape.Const(-1), AtMost: true}, "a slice's bound is %v", d)
+		return d
+	}
+	return d.Add(x.Dim(axis).Mul(c.known.exceedsZero(d.Times(-1)))).Max(zero)
+}
+
+func pad(c *call) tensor {
+	x, pads, axes := c.in(0), c.list("pads", 1), axesOf(c.in(0).Rank(), c.list("axes", 3))
+	require(len(pads) == 2*len(axes), "pads %v need two values for each of the axes %v", pads, axes)
+	fill := x.Scalar(c.float("value", 0))
+	if c.given(2) && !c.in(2).Size().Is(0) {
+		fill = c.in(2).Reshape()
+	}
+	for i, axis := range axes {
+		x = c.padAxis(x, axis, pads[i], pads[len(axes)+i], c.string("mode", "constant"), fill)
+	}
+	return x
+}
+
+// padAxis crops where a margin is negative.
+func (c *call) padAxis(x tensor, axis int, before, after shape.Dim, mode string, fill tensor) tensor {
+	ahead, behind := c.known.positive(before), c.known.positive(after)
+	size := x.Dim(axis).Add(before).Add(after)
+	if mode == "constant" {
+		return x.PadWith(axis, ahead, behind, fill).Narrow(axis, ahead.Sub(before), size)
+	}
+	x = x.Narrow(axis, ahead.Sub(before), size.Sub(ahead).Sub(behind))
+	n := x.Dim(axis)
+	switch long := ahead.Max(behind).Sub(n).NonNegative() && size != n; {
+	case mode == "edge":
+		return x.PadEdge(axis, ahead, behind)
+	case mode == "reflect" && long:
+		return x.Take(axis, reflected(c.arange(graph.Int64, size).Sub(ahead), n, true))
+	case mode == "reflect":
+		return x.PadReflect(axis, ahead, behind)
+	case long:
+		return x.Take(axis, c.arange(graph.Int64, size).Sub(ahead).Mod(n))
+	}
+	return x.PadWrap(axis, ahead, behind)
+}
+
+// reflected folds places into an axis of size n, with mirrors on its end elements or else just beyond them.
+func reflected(places tensor, n shape.Dim, onEnds bool) tensor {
+	period, mirror := n.Times(2), n.Times(2).Plus(-1)
+	if onEnds {
+		period, mirror = period.Plus(-2).Max(one), period.Plus(-2)
+	}
+	places = places.Mod(period)
+	return places.Minimum(places.Scalar(mirror).Sub(places))
+}
+
+func centerCropPad(c *call) tensor {
+	x, sizes, two := c.in(0), c.sizes(1), shape.Const(2)
+	axes := axesOf(x.Rank(), c.list("axes", 2))
+	require(len(sizes) == len(axes), "sizes %v need one value for each of the axes %v", sizes, axes)
+	for i, axis := range axes {
+		growth := sizes[i].Sub(x.Dim(axis))
+		before := c.known.truncated(growth, two)
+		x = c.padAxis(x, axis, before, growth.Sub(before), "constant", x.Scalar(0))
+	}
+	return x
+}
+
+func depthToSpace(c *call) tensor {
+	x, block := c.ranked(0, 4, 4), c.count("blocksize")
+	if c.string("mode", "dcr") == "dcr" {
+		x = x.Unflatten(1, block, block, -1).Permute(0, 3, 4, 1, 5, 2)
+	} else {
+		x = x.Unflatten(1, -1, block, block).Permute(0, 1, 4, 2, 5, 3)
+	}
+	return x.Flatten(4, 5).Flatten(2, 3)
+}
+
+func spaceToDepth(c *call) tensor {
+	x, block := c.ranked(0, 4, 4), c.count("blocksize")
+	return x.Unflatten(3, -1, block).Unflatten(2, -1, block).Permute(0, 3, 5, 1, 2, 4).Flatten(1, 3)
+}
+
+func trilu(c *call) tensor {
+	x, k, upper := c.ranked(0, 2, shape.MaxRank), ops.Zeros(c.g, graph.Int64), c.int("upper", 1) != 0
+	if c.given(1) {
+		k = c.in(1).Reshape()
+	}
+	switch n, known := c.known.single(k); { // a known diagonal bounds loops
+	case known && upper:
+		return x.Triu(n.dim())
+	case known:
+		return x.Tril(n.dim())
+	case upper:
+		return ops.Where(c.diagonals(x).GreaterEqual(k), x, 0)
+	}
+	return ops.Where(c.diagonals(x).LessEqual(k), x, 0)
+}
