@@ -30,7 +30,7 @@ func (t Tensor) Mod(other any) Tensor {
 	b := t.pair(other)
 	rest := t.Rem(b)
 	if rest = Where(rest.opposes(b), rest.Add(b), rest); t.DType().IsFloat() {
-		return rest.CopySign(b)
+		return rest.CopySign(b).WithGradientOf(rest) // only the sign of a zero changes
 	}
 	return rest
 }

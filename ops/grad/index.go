@@ -26,8 +26,9 @@ func gather(s step, _ int) ops.Tensor {
 	}
 	if len(picks) == 1 && s.Shape[axis].Is(1) && indices.Size() == s.y.Size() {
 		// One pick from each row, as of a label's logit, is a select, which fuses with whatever follows.
+		// Picking from the places checks the indices, even if nothing else needs the forward gather.
 		at := places(s.y, axis, whole[axis])
-		return ops.Where(fromStart(indices.Cast(at.DType()), whole[axis]).Equal(at), s.g, 0)
+		return ops.Where(at.Gather(axis, indices).Equal(at), s.g, 0)
 	}
 	others := otherAxes(len(whole), picks)
 	at, _ := slices.BinarySearch(others, axis)
@@ -40,10 +41,6 @@ func gather(s step, _ int) ops.Tensor {
 	}
 	zeros := ops.Zeros(s.Graph(), s.DType, updates.Shape().With(at, whole[axis]))
 	return scatterAdd(zeros, at, inLine(indices), updates).Reshape(whole)
-}
-
-func fromStart(indices ops.Tensor, size any) ops.Tensor {
-	return ops.Where(indices.Less(0), indices.Add(size), indices)
 }
 
 // scatter has operands 0, which is x, and 2, which is the updates.
