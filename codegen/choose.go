@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	maxCopies = 200 // of the reduction's step in one loop body
-	shortLoop = 8   // iterations that are worth writing out
+	maxCopies   = 200 // of the reduction's step in a loop body that takes a short loop whole
+	usualCopies = 48  // and in one that takes a part of a long loop
 )
 
 // A chooser searches a stage's register tiles for the one that its cost model likes best.
@@ -32,6 +32,7 @@ type chooser struct {
 	work    []work
 	terms   shape.VarSet // the reduction's loops
 	wide    bool         // a value has 64 bits
+	charges []charge     // of the tile being costed
 	spare   int          // registers that one step of the reduction needs for itself
 }
 
@@ -47,19 +48,19 @@ type work struct {
 	instructions float64
 }
 
-func newChooser(m ir.Machine, s *kernel.Stage, shared []shape.Dim, cut []sharedLoop, openLayout bool) *chooser {
+func newChooser(m ir.Machine, s *kernel.Stage, shared []shape.Dim, tasks []sharedLoop, openLayout bool) *chooser {
 	c := &chooser{
 		Stage: s, machine: m, openLayout: openLayout,
 		refs: references(s), margins: s.Margins(), terms: varsOf(s.Over...), wide: s.Store.Buffer.DType.Size() == 8,
 	}
 	for _, v := range s.Vars() {
 		l := loop{v: v, extent: max(kernel.Estimate(v.Extent()), 1)}
-		if at := slices.IndexFunc(cut, func(s sharedLoop) bool { return s.v == v }); at >= 0 && !cut[at].count.Is(1) {
-			l.share = cut[at].share
+		if at := slices.IndexFunc(tasks, func(s sharedLoop) bool { return s.v == v }); at >= 0 && !tasks[at].count.Is(1) {
+			l.share = tasks[at].share
 		}
 		c.loops = append(c.loops, l)
 	}
-	if cut == nil {
+	if tasks == nil {
 		c.uncut = varsOf(shared...)
 	}
 	reach := s.Reaches()
@@ -186,7 +187,7 @@ func (c *chooser) rowSpans(vector shape.Dim, lanes int) []span {
 		case len(c.Serial) > 0 && vector.Vars() == 0:
 			counts = upTo(c.extent(v), 4)
 		case c.turns(v):
-			counts = upTo(c.extent(v), lanes)
+			counts = upTo(c.extent(v), lanes, 2*lanes)
 		}
 		for _, n := range counts {
 			if s := (span{v, n}); n > 1 && c.allows(s, 1) {
@@ -205,19 +206,33 @@ func (c *chooser) deepSpans(vector shape.Dim, lanes int) []span {
 	if len(loops) == 0 || vector.Vars()&c.terms != 0 {
 		return spans
 	}
-	v := loops[len(loops)-1]
-	counts := []int{4}
-	if c.extent(v) <= shortLoop {
-		counts = []int{c.extent(v)}
-	} else if c.turns(v) {
-		counts = upTo(c.extent(v), 4, lanes)
-	}
-	for _, n := range counts {
-		if s := (span{v, n}); n > 1 && c.allows(s, 1) {
-			spans = append(spans, s)
+	for i, v := range loops {
+		var counts []int
+		switch last := i == len(loops)-1; {
+		case c.extent(v) <= kernel.ShortLoop && (last || varsOf(c.When...)&v.Vars() != 0):
+			counts = []int{c.extent(v)}
+		case last && c.turns(v):
+			counts = upTo(c.extent(v), 2, 4, lanes)
+		case last:
+			counts = []int{2, 4}
+		}
+		for _, n := range counts {
+			if s := (span{v, n}); n > 1 && c.allows(s, 1) {
+				spans = append(spans, s)
+			}
 		}
 	}
 	return spans
+}
+
+// innermost returns the reduction's loop that a tile would run innermost.
+func (c *chooser) innermost(t *tile) shape.Dim {
+	for _, d := range []int{across, deep} {
+		if v := t.spans[d].v; v.Vars()&c.terms != 0 {
+			return v
+		}
+	}
+	return c.Over[len(c.Over)-1]
 }
 
 // reuses reports whether the rows of a tile along v would share some of the reduction's loads.
@@ -264,7 +279,7 @@ func (c *chooser) fits(t *tile) bool {
 		})
 	}
 	if len(c.Over)+len(c.Serial) == 0 {
-		return rows == 1 || vectors == 1 && transposes()
+		return rows == 1 || vectors <= 2 && transposes()
 	}
 	if c.dots {
 		return steps == 1 && dotRegisters(vectors, rows) <= c.machine.Registers
@@ -276,8 +291,8 @@ func (c *chooser) fits(t *tile) bool {
 	if rows > 1 {
 		registers += vectors
 	}
-	copies := 32
-	if steps > 1 && t.spans[deep].v.Extent().Is(steps) {
+	copies := usualCopies
+	if t.writesOut(t.spans[deep].v) {
 		copies = maxCopies
 	}
 	return registers <= c.machine.Registers && (steps == 1 || vectors*rows*steps <= copies)
@@ -301,7 +316,7 @@ func (c *chooser) needsWideLanes(t *tile) bool {
 
 func (c *chooser) gathersFar(t *tile) bool {
 	return slices.ContainsFunc(c.refs, func(r reference) bool {
-		if _, bytes := r.Buffer.Bytes().Range(); bytes < 1<<29 && (r.load == nil || len(r.load.Guards) == 0) {
+		if _, bytes := r.Buffer.Bytes().Range(); bytes < 1<<29 && len(r.guards()) == 0 {
 			return false
 		}
 		p, _ := t.pattern(c.machine, &r)

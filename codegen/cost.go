@@ -7,79 +7,143 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-// The model is a core that starts two vector instructions and one or two loads
-// a cycle, and takes four cycles to finish an addition.
+// The model is a core that starts two vector instructions and two loads a cycle.
 const (
 	issueWidth   = 2
-	latency      = 4
+	latency      = 5  // of an addition, with a cycle to spare, since no schedule is perfect
+	refillBytes  = 28 // that the nearest cache takes in each cycle
 	loopOverhead = 1.5
 	foldCycles   = 10 // to combine the lanes of one vector
+	maskCycles   = 1.5
 )
 
 // A pressure is the cycles that a loop body keeps each kind of unit busy.
-type pressure struct{ arithmetic, memory, chain float64 }
+type pressure struct{ arithmetic, memory, refill, chain float64 }
 
 // cycles is the busiest unit's time, and a little for the others, which breaks ties the right way.
 func (p pressure) cycles() float64 {
-	return max(p.arithmetic, p.memory, p.chain) + (p.arithmetic+p.memory)/8 + loopOverhead
+	return max(p.arithmetic, p.memory, p.refill, p.chain) + (p.arithmetic+p.memory+p.refill)/8 + loopOverhead
 }
+
+// A charge is what one copy of a part of the body costs, and the loops that the part changes with.
+type charge struct {
+	vars shape.VarSet
+	pressure
+}
+
+// A cut is how a loop falls into tiles of one length.
+type cut struct{ tiles, copies float64 }
 
 // cycles estimates the time of the whole stage with a tile.
 func (c *chooser) cycles(t *tile) float64 {
 	tiles, steps := 1.0, 1.0
 	copies := [3]float64{1, 1, 1} // on average, since the last tile may be short
+	cuts := [2][2]cut{{{1, 1}}, {{1, 1}}}
 	for _, l := range c.loops {
+		d, shares := t.direction(l.v), float64(l.extent)/float64(l.local())
 		blocks := float64(ceilDiv(l.local(), t.unit(l.v)))
-		if d := t.direction(l.v); d >= 0 {
+		if d >= 0 {
 			copies[d] = float64(ceilDiv(l.local(), t.pitch(d))) / blocks
 		}
-		blocks *= float64(l.extent) / float64(l.local())
-		if l.v.Vars()&c.terms != 0 {
+		switch {
+		case l.v.Vars()&c.terms != 0:
 			steps *= blocks
-		} else {
-			tiles *= blocks
+			if d == across {
+				cuts[d][0].copies = copies[d]
+			}
+		case d == across || d == down:
+			rest := ceilDiv(l.local()%t.unit(l.v), t.pitch(d))
+			cuts[d] = [2]cut{{float64(l.local() / t.unit(l.v)), float64(t.spans[d].n)}, {float64(min(rest, 1)), float64(rest)}}
+			tiles *= shares
+		default:
+			tiles *= blocks * shares
 		}
 	}
+	total := c.charge(t, copies, steps)
+	for _, vectors := range cuts[across] {
+		for _, rows := range cuts[down] {
+			if n := vectors.tiles * rows.tiles; n > 0 {
+				total += n * tiles * c.tileCycles(t, [3]float64{vectors.copies, rows.copies, copies[deep]}, steps)
+			}
+		}
+	}
+	return total
+}
+
+// charge lists what a tile's parts cost, and returns the cost of packing its operands.
+func (c *chooser) charge(t *tile, copies [3]float64, steps float64) (packing float64) {
+	c.charges = c.charges[:0]
+	for _, w := range c.work {
+		c.charges = append(c.charges, charge{w.vars, pressure{arithmetic: w.instructions / issueWidth}})
+	}
+	for _, margin := range c.When {
+		if !c.settles(t, margin) {
+			c.charges = append(c.charges, charge{^shape.VarSet(0), pressure{arithmetic: maskCycles}})
+		}
+	}
+	for i := range c.refs {
+		r := &c.refs[i]
+		p := c.accessCycles(t, r, copies)
+		cycles, packs := c.packCycles(t, r)
+		if packs {
+			p, packing = pressure{memory: 0.5}, packing+cycles
+		}
+		if r.reach&c.terms != 0 {
+			p.refill = c.refills(t, r, copies, steps) / refillBytes
+		}
+		c.charges = append(c.charges, charge{r.reach, p})
+	}
+	return packing
+}
+
+// refills returns the bytes that one copy of a reduction's operand brings into the nearest cache.
+func (c *chooser) refills(t *tile, r *reference, copies [3]float64, steps float64) float64 {
+	bytes, count := float64(r.Buffer.DType.Size()), steps*copies[deep]
+	if r.reach&t.spans[down].v.Vars() != 0 {
+		count *= copies[down]
+	}
+	if stride, _ := r.offset.Stride(c.innermost(t)); r.reach&t.spans[across].v.Vars() != 0 {
+		bytes, count = bytes*float64(t.lanes), count*copies[across]
+	} else if step, _ := t.step(r.offset, down); step.Is(1) && !t.writesOut(c.innermost(t)) {
+		bytes = max(bytes, min(bytes*float64(kernel.Estimate(stride)), 4*cacheLine)/copies[down]) // a jump costs more than its line
+	}
+	if readOnce := varsOf(c.Loops...)&^r.reach == 0; readOnce {
+		count = float64(kernel.Estimate(r.Buffer.Bytes())) / bytes
+	}
+	if count*bytes <= float64(c.machine.L1/2) {
+		return 0
+	}
+	return bytes
+}
+
+// tileCycles estimates one tile with the given copies in each direction, and trips of its reduction.
+func (c *chooser) tileCycles(t *tile, copies [3]float64, steps float64) float64 {
 	var outside, inside pressure
-	charge := func(vars shape.VarSet, arithmetic, memory float64) {
+	for _, part := range c.charges {
 		p, times := &outside, 1.0
-		if vars&c.terms != 0 {
+		if part.vars&c.terms != 0 {
 			p = &inside
 		}
 		for d, s := range t.spans {
-			if vars&s.v.Vars() != 0 {
+			if part.vars&s.v.Vars() != 0 {
 				times *= copies[d]
 			}
 		}
-		p.arithmetic += times * arithmetic
-		p.memory += times * memory
-	}
-	for _, w := range c.work {
-		charge(w.vars, w.instructions/issueWidth, 0)
-	}
-	packing := 0.0
-	for i := range c.refs {
-		r := &c.refs[i]
-		arithmetic, memory := c.accessCycles(t, r, copies)
-		if cycles, packs := c.packCycles(t, r); packs {
-			arithmetic, memory, packing = 0, 1, packing+cycles
-		}
-		if r.reach&c.terms != 0 && r.reach&t.spans[across].v.Vars() != 0 && steps*copies[across]*copies[deep] > float64(c.machine.L1/2/(4*t.lanes)) {
-			memory++ // the terms of one tile overflow the nearest cache
-		}
-		charge(r.reach, arithmetic, memory)
+		p.arithmetic += times * part.arithmetic
+		p.memory += times * part.memory
+		p.refill += times * part.refill
 	}
 	if len(c.Over) == 0 {
 		if len(c.Serial) > 0 {
 			outside.chain = latency * copies[deep]
 		}
-		return packing + tiles*outside.cycles()
+		return outside.cycles()
 	}
 	if t.spans[across].v.Vars()&c.terms != 0 {
-		outside.arithmetic += copies[down] * (foldCycles + copies[across])
+		outside.arithmetic += copies[down] * (foldCycles + float64(t.spans[across].n))
 	}
 	inside.chain = latency * copies[deep]
-	return packing + tiles*(outside.cycles()+steps*(inside.cycles()+c.innermostEntry(t)))
+	return outside.cycles() + steps*(inside.cycles()+c.innermostEntry(t))
 }
 
 // imbalance is how much longer a stage takes when its tile leaves few tasks for
@@ -99,10 +163,7 @@ func (c *chooser) imbalance(t *tile, cycles float64) float64 {
 
 // innermostEntry spreads the cost of starting the innermost reduction loop over its steps.
 func (c *chooser) innermostEntry(t *tile) float64 {
-	v := c.Over[len(c.Over)-1]
-	if t.spans[across].v.Vars()&c.terms != 0 {
-		v = t.spans[across].v
-	}
+	v := c.innermost(t)
 	if trips := ceilDiv(c.extent(v), t.unit(v)); trips > 1 {
 		return 4 / float64(trips)
 	}
@@ -110,37 +171,38 @@ func (c *chooser) innermostEntry(t *tile) float64 {
 }
 
 // accessCycles returns what one vector of a reference costs.
-func (c *chooser) accessCycles(t *tile, r *reference, copies [3]float64) (arithmetic, memory float64) {
+func (c *chooser) accessCycles(t *tile, r *reference, copies [3]float64) pressure {
 	lanes := float64(t.lanes)
 	p, partner := t.pattern(c.machine, r)
 	if r.load == nil && c.openLayout && p > consecutive {
 		if _, ok := orderWithLast(r.Access, t.spans[across].v); ok {
-			return 0, 1.5
+			return pressure{memory: 1.5}
 		}
 	}
-	if r.load != nil {
-		arithmetic = 1.5 * float64(len(r.load.Guards))
-	}
-	switch p {
-	case uniform:
-		if r.load == nil {
-			return 0, 1
+	masks := 0.0
+	for _, guard := range r.guards() {
+		if !c.settles(t, guard) {
+			masks += maskCycles
 		}
-		return arithmetic, 0.5 + c.conflicts(t, r)
-	case consecutive:
-		return arithmetic, 1 + c.jumps(t, r)/copies[across]
-	case shuffled:
+	}
+	switch {
+	case r.load == nil && p <= consecutive:
+		return pressure{memory: 1}
+	case p == uniform:
+		return pressure{arithmetic: 2 * masks, memory: 0.5 + c.conflicts(t, r)}
+	case p == consecutive:
+		return pressure{arithmetic: masks, memory: 0.5 + c.jumps(t, r)/copies[across]}
+	case p == shuffled && masks == 0:
 		stride, _ := t.step(r.offset, across)
 		loads := float64(max(kernel.Estimate(stride), 1))
-		return loads, loads
-	case turned:
+		return pressure{arithmetic: loads, memory: loads}
+	case p == turned:
 		waste := lanes / min(copies[partner], lanes)
-		return math.Log2(lanes) * (1 + waste) / 2, 1.5 * waste
+		return pressure{arithmetic: math.Log2(lanes) * (1 + waste) / 2, memory: 1.5 * waste}
+	case r.load == nil:
+		return pressure{arithmetic: lanes / 2, memory: 2 * lanes}
 	}
-	if r.load == nil {
-		return lanes / 2, 2 * lanes
-	}
-	return arithmetic + lanes/4, lanes
+	return pressure{arithmetic: masks + lanes/4, memory: lanes}
 }
 
 // jumps charges a streamed operand whose reduction leaves a gap after each tile-wide run.
@@ -148,23 +210,24 @@ func (c *chooser) jumps(t *tile, r *reference) float64 {
 	if r.reach&c.terms == 0 || t.spans[across].v.Vars()&c.terms != 0 {
 		return 0
 	}
-	switch stride, _ := r.offset.Stride(c.Over[len(c.Over)-1]); {
+	switch stride, _ := r.offset.Stride(c.innermost(t)); {
 	case kernel.Estimate(stride) > t.unit(t.spans[across].v):
 		return 2
 	case kernel.Estimate(stride) < t.lanes: // a sliding window, whose loads straddle cache lines
-		return float64(t.spans[across].n)
+		return float64(t.spans[across].n) / 2
 	}
 	return 0
 }
 
-// conflicts charges for more rows than a cache set has ways, if they all fall in one set.
+// conflicts charges for more rows than a cache set has ways, if they all fall in
+// one set, and a trifle for rows that lie far apart.
 func (c *chooser) conflicts(t *tile, r *reference) float64 {
 	const ways, setPeriod = 8, 4096
 	stride, _ := t.step(r.offset, down)
 	if bytes, ok := stride.Times(r.Buffer.DType.Size()).Int(); t.spans[down].n > ways && (!ok || bytes != 0 && bytes%(setPeriod/2) == 0) {
 		return 1
 	}
-	return 0
+	return min(math.Abs(float64(kernel.Estimate(stride)))/setPeriod, 1) / 64
 }
 
 // totalCycles scales the estimate to the sizes of a run, and adds the time to stream the buffers.

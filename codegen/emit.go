@@ -1,6 +1,7 @@
 package codegen
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft-tensor/weft/codegen/ir"
@@ -19,9 +20,10 @@ type emitter struct {
 
 	// The stage being written.
 	*nest
-	reach map[*kernel.Expr]shape.VarSet
-	refs  map[*kernel.Expr]*reference // the store is under nil
-	forms map[shape.Dim]*form
+	reach   map[*kernel.Expr]shape.VarSet
+	refs    map[*kernel.Expr]*reference // the store is under nil
+	forms   map[shape.Dim]*form
+	margins []shape.Dim
 
 	// The tile being written, which is smaller than the nest's at the end of a loop.
 	copies [3]int
@@ -76,7 +78,7 @@ func (e *emitter) findShares(task ir.Value) {
 }
 
 func (e *emitter) stage(n *nest) {
-	e.nest, e.reach, e.forms = n, n.Reaches(), map[shape.Dim]*form{}
+	e.nest, e.reach, e.forms, e.margins = n, n.Reaches(), map[shape.Dim]*form{}, n.Margins()
 	e.refs = map[*kernel.Expr]*reference{}
 	for _, r := range references(n.Stage) {
 		r.offset = e.localOffset(r.Access)
@@ -143,6 +145,11 @@ func (e *emitter) positions() (all []position) {
 				all = append(all, position{vector, row, step})
 			}
 		}
+	}
+	if len(e.Over)+len(e.Serial) == 0 { // rows are there to be transposed, and one square at a time fits in registers
+		slices.SortStableFunc(all, func(p, q position) int {
+			return cmp.Or(p[down]/e.lanes-q[down]/e.lanes, p[across]-q[across])
+		})
 	}
 	return all
 }

@@ -196,7 +196,7 @@ func (e *emitter) holds(at position, margin shape.Dim) ir.Value {
 // mask returns the lanes in which all margins are at least 0, or None if that is known of every lane.
 func (e *emitter) mask(at position, margins []shape.Dim) (all ir.Value) {
 	for _, margin := range margins {
-		if slices.Contains(e.known, margin) {
+		if always, _ := e.verdict(at, margin); always {
 			continue
 		}
 		if m := e.holds(at, margin); all == ir.None {

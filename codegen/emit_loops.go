@@ -1,6 +1,8 @@
 package codegen
 
 import (
+	"slices"
+
 	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/passes/kernel"
 	"github.com/weft-tensor/weft/shape"
@@ -48,27 +50,39 @@ func (e *emitter) sweep(v shape.Dim, r bounds, vars []ir.Value, body loopBody) [
 		}
 		return trip(end, rest, e.partial(rest), vars)
 	}
-	if extent, static := v.Extent().Int(); (static || unit == 1) && r.sure == ir.None && r.most%unit == 0 {
-		rest, end := extent%unit, r.to
-		if !static {
-			rest = 0
+	extent, static := v.Extent().Int()
+	switch {
+	case r.sure != ir.None || r.most%unit != 0:
+	case static:
+		low, high, holding := e.edges(v, extent)
+		edge := func(from, to int) {
+			for at := from; at < to; at += unit {
+				inRange, length := e.Op(ir.Min, e.Op(ir.Sub, e.Int(at+1), r.from), e.Op(ir.Sub, r.to, e.Int(at))), min(unit, extent-at)
+				vars = e.If(inRange, vars, func() []ir.Value { return trip(e.Int(at), length, e.partial(length), vars) })
+			}
 		}
-		if rest > 0 {
-			end = e.Op(ir.Min, end, e.Int(extent-rest))
-		}
-		switch {
-		case static && extent < unit:
-		case r.most == unit && rest == 0:
+		edge(0, low)
+		forget := e.assume(holding...)
+		if r.most == unit && high-low == extent {
 			vars = trip(r.from, unit, ir.None, vars)
-		default:
-			tiles(r.from, end, unit)
+		} else if low < high {
+			from, to := r.from, r.to
+			if low > 0 {
+				from = e.Op(ir.Max, from, e.Int(low))
+			}
+			if high < extent {
+				to = e.Op(ir.Min, to, e.Int(high))
+			}
+			tiles(from, to, unit)
 		}
-		if rest == 0 {
-			return vars
-		}
-		return e.If(e.Op(ir.Sub, r.to, e.Int(extent-rest)), vars, func() []ir.Value {
-			return trip(e.Int(extent-rest), rest, e.partial(rest), vars)
-		})
+		forget()
+		edge(high, extent)
+		return vars
+	case unit == 1 && r.most == 1:
+		return trip(r.from, 1, ir.None, vars)
+	case unit == 1:
+		tiles(r.from, r.to, 1)
+		return vars
 	}
 
 	from, limit, known := r.from, r.to, e.known
@@ -138,7 +152,8 @@ func (e *emitter) marginOverTile(margin, except shape.Dim) (least, most ir.Value
 // holding. inner are the loops that are not open yet.
 func (e *emitter) bounded(v shape.Dim, r bounds, inner []shape.Dim) bounds {
 	for _, margin := range e.When {
-		if stride, ok := margin.Stride(v); !ok || !stride.Is(-1) || margin.Vars()&varsOf(inner...) != 0 || margin.Vars()>>kernel.FirstPick != 0 {
+		if stride, ok := margin.Stride(v); !ok || !stride.Is(-1) || slices.Contains(e.known, margin) || e.writesOut(v) ||
+			margin.Vars()&varsOf(inner...) != 0 || margin.Vars()>>kernel.FirstPick != 0 {
 			continue
 		}
 		least, most := e.marginOverTile(margin, v)

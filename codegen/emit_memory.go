@@ -67,7 +67,7 @@ func (e *emitter) load(x *kernel.Expr, at position) ir.Value {
 		return e.Emit(e.guarded(e.address(ir.LoadSplat, r, at), x, at))
 	case p == turned:
 		return e.loadTurned(r, at, partner)
-	case p == shuffled && fixed:
+	case p == shuffled && fixed && e.mask(at, x.Guards) == ir.None:
 		return e.loadShuffled(r, at)
 	case p == consecutive:
 		op = ir.Load

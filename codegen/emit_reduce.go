@@ -7,6 +7,7 @@ import (
 	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
 )
 
 // A long float sum adds its terms in blocks, and the blocks' totals with
@@ -102,6 +103,8 @@ func (a *accumulation) loops(depth int, vars []ir.Value) []ir.Value {
 	}
 	v := a.Over[depth]
 	sweep := func(r bounds, vars []ir.Value) []ir.Value {
+		r, holding := a.confined(v, r, a.Over[depth+1:])
+		defer a.assume(holding...)()
 		return a.sweep(v, a.bounded(v, r, a.Over[depth+1:]), vars, func(vars []ir.Value) []ir.Value { return a.loops(depth+1, vars) })
 	}
 	all := a.whole(v)
@@ -137,6 +140,9 @@ func (a *accumulation) addTerms(vars []ir.Value) []ir.Value {
 	for _, at := range a.positions() {
 		if at[deep] > 0 && at[down]+at[across] == 0 && a.copies[down] > 1 {
 			a.Fence() // loading a window's element again is cheaper than keeping it
+		}
+		if slices.ContainsFunc(a.When, func(margin shape.Dim) bool { _, never := a.verdict(at, margin); return never }) {
+			continue
 		}
 		old := vars[a.slot(at)]
 		var next ir.Value

@@ -11,8 +11,9 @@ import (
 // panels as wide as the tile, with the reduction's terms one after another.
 
 const (
-	minReuse       = 4  // reads of each element that pay for straightening a strided operand
-	minStreamReuse = 48 // and for closing the gaps in one whose vectors are whole already
+	minReuse       = 4   // reads of each element that pay for straightening a strided operand
+	minStreamReuse = 48  // and for closing the gaps in one whose vectors are whole already
+	packStart      = 200 // cycles
 )
 
 // A packKey identifies a packed constant, which kernels can share.
@@ -24,7 +25,7 @@ type packKey struct {
 // packCycles reports whether a reference is better read from a packed copy, and what making that costs a run.
 func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
 	vector := t.spans[across].v
-	if !c.mayPack || r.load == nil || r.reach&vector.Vars() == 0 || r.picked != 0 || len(r.load.Guards) > 0 ||
+	if !c.mayPack || r.load == nil || r.reach&vector.Vars() == 0 || r.picked != 0 || len(r.guards()) > 0 ||
 		r.Buffer == c.Store.Buffer || c.isPick(r.load) || !c.aligned(vector, t.unit(vector)) {
 		return 0, false
 	}
@@ -50,9 +51,9 @@ func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
 	}
 	vectors := elements / float64(t.lanes)
 	if !stride.Is(1) {
-		return 8 * vectors, reuse >= minReuse
+		return packStart + 12*vectors, reuse >= minReuse
 	}
-	return 3 * vectors, gaps && reuse >= minStreamReuse && panel*float64(r.Buffer.DType.Size()) > float64(c.machine.L1)/4
+	return packStart + 5*vectors, gaps && reuse >= minStreamReuse && panel*float64(r.Buffer.DType.Size()) > float64(c.machine.L1)/4
 }
 
 func (c *chooser) isPick(load *kernel.Expr) bool {

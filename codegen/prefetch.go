@@ -32,7 +32,7 @@ func (g *generator) planPrefetches(s *schedule) {
 			switch {
 			case r.picked != 0 || r.Buffer.Place == kernel.Scratch:
 			case r.load != nil && r.load == n.panel() && n.traits&Packed != 0:
-				if g.weights > g.machine.L2/2 && r.Buffer.IsFixed() || g.isLarge(r.Buffer) {
+				if n.panels <= 1 && (g.weights > g.machine.L2/2 && r.Buffer.IsFixed() || g.isLarge(r.Buffer)) {
 					n.prefetchNextPanel(s, &r)
 				}
 			case r.Buffer.IsFixed() && n.traits&Packed != 0 && r.reach&varsOf(n.Over...) != 0:

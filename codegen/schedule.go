@@ -24,6 +24,7 @@ type nest struct {
 	tile
 	cycles float64 // for the whole stage, at estimated sizes
 	traits Traits
+	panels int // that a task takes together, if more than one
 
 	prefetches []prefetch
 }
@@ -77,9 +78,9 @@ func (g *generator) tileStage(sched *schedule, s *kernel.Stage, shared []shape.D
 	c.mayPack, c.afterSetup = !g.packing, g.into != &g.program.Setup
 	n := &nest{Stage: s}
 	n.tile, n.cycles = c.choose()
-	vector := n.spans[across].v
-	if at := slices.Index(s.Over, vector); at >= 0 {
-		s.Over = append(slices.Delete(slices.Clone(s.Over), at, at+1), vector)
+	if len(s.Over) > 0 {
+		last := c.innermost(&n.tile)
+		s.Over = append(slices.DeleteFunc(slices.Clone(s.Over), func(v shape.Dim) bool { return v == last }), last)
 	}
 	return n, c
 }
@@ -134,22 +135,42 @@ func orderTerms(s *kernel.Stage) {
 	}
 }
 
-// orderLoops follows the result through memory, unless an operand that many tiles
-// share is too large to stay in cache whole. Then each panel of it is used up in turn.
+// orderLoops follows the result through memory, unless the panels that many
+// tiles share are too large to stay in cache together. Then they are used up in
+// turn: one by one, or a cacheful at a time if the other operands do not stay in cache.
 func (g *generator) orderLoops(n *nest) {
 	n.Loops = byStride(n.Loops, n.Store.Offset())
 	panel := n.panel()
 	if panel == nil {
 		return
 	}
-	bytes := kernel.Estimate(panel.Buffer.Bytes())
-	if bytes <= g.machine.L2/8 && bytes < kernel.Estimate(n.Store.Buffer.Bytes()) {
+	vars, room := n.Reach(panel.Index.Vars()), g.machine.L2/2
+	bytes, others := n.footprints(panel)
+	if all := kernel.Estimate(panel.Buffer.Bytes()); all <= room/4 && all < kernel.Estimate(n.Store.Buffer.Bytes()) || all <= room && others > room {
 		return
 	}
-	vars := n.Reach(panel.Index.Vars())
+	if others > room {
+		n.panels = room / max(bytes, 1)
+	}
 	slices.SortStableFunc(n.Loops, func(v, w shape.Dim) int {
 		return cmp.Compare(min(vars&w.Vars(), 1), min(vars&v.Vars(), 1))
 	})
+}
+
+// footprints estimates the bytes of one panel, and of the other operands that its tiles read.
+func (n *nest) footprints(panel *kernel.Expr) (own, others int) {
+	fixed := n.Reach(panel.Index.Vars()) &^ varsOf(n.Over...)
+	for _, load := range n.Loads() {
+		vars := n.Reach(load.Index.Vars())
+		moving := slices.DeleteFunc(n.Vars(), func(v shape.Dim) bool { return (vars&^fixed)&v.Vars() == 0 })
+		bytes := int(min(kernel.Trips(moving...)*float64(load.Buffer.DType.Size()), float64(kernel.Estimate(load.Buffer.Bytes()))))
+		if load.Buffer == panel.Buffer && vars == n.Reach(panel.Index.Vars()) {
+			own += bytes * n.unit(n.spans[across].v)
+		} else if vars&varsOf(n.Over...) != 0 {
+			others += bytes
+		}
+	}
+	return own, others
 }
 
 // panel returns a load of vectors that changes with the reduction's terms and that several tiles read.

@@ -41,8 +41,12 @@ func (s *schedule) cutTasks(lead *nest, shared []shape.Dim, totalCycles float64,
 	count := 1.0
 	for _, v := range lead.Loops {
 		if slices.Contains(shared, v) {
-			s.shared = append(s.shared, sharedLoop{v: v, share: lead.unit(v)})
-			count *= float64(ceilDiv(max(kernel.Estimate(v.Extent()), 1), lead.unit(v)))
+			share, extent := lead.unit(v), max(kernel.Estimate(v.Extent()), 1)
+			if all := ceilDiv(extent, share); v == lead.spans[across].v && lead.panels > 1 {
+				share *= ceilDiv(all, ceilDiv(all, lead.panels))
+			}
+			s.shared = append(s.shared, sharedLoop{v: v, share: share})
+			count *= float64(ceilDiv(extent, share))
 		}
 	}
 	want := min(taskCycles, max(totalCycles/tasksToBalance, shortestTask))

@@ -48,6 +48,11 @@ func (t *tile) unit(v shape.Dim) int {
 	return 1
 }
 
+// writesOut reports whether one tile takes every step of the serial or reduction loop v.
+func (t *tile) writesOut(v shape.Dim) bool {
+	return v == t.spans[deep].v && v.Extent().Is(t.spans[deep].n)
+}
+
 // step returns how much an index grows with each iteration in a direction, inside one tile.
 func (t *tile) step(index shape.Dim, direction int) (shape.Dim, bool) {
 	v := t.spans[direction].v
@@ -94,6 +99,13 @@ func refer(s *kernel.Stage, a kernel.Access, load *kernel.Expr) reference {
 	return reference{a, load, offset, s.Reach(offset.Vars()), s.Reach(picks)}
 }
 
+func (r *reference) guards() []shape.Dim {
+	if r.load == nil {
+		return nil
+	}
+	return r.load.Guards
+}
+
 func references(s *kernel.Stage) []reference {
 	refs := []reference{refer(s, s.Store, nil)}
 	for _, load := range s.Loads() {
@@ -113,13 +125,13 @@ func (t *tile) pattern(m ir.Machine, r *reference) (pattern, int) {
 		return scattered, 0
 	case stride.Is(1):
 		return consecutive, 0
-	case !m.Shuffles || m.LanesOf(vectorType(r.Buffer.DType)) != t.lanes || r.load != nil && len(r.load.Guards) > 0:
+	case !m.Shuffles || m.LanesOf(vectorType(r.Buffer.DType)) != t.lanes:
 		return scattered, 0
 	}
 	short, constant := stride.Int()
 	near := constant && r.load != nil && (short == -1 || short > 1 && short <= maxShuffledStride)
 	for _, d := range []int{down, deep} {
-		if other, _ := t.step(r.offset, d); other.Is(1) && t.spans[d].n > 1 && r.picked&t.spans[d].v.Vars() == 0 && (!near || short > 4) {
+		if other, _ := t.step(r.offset, d); len(r.guards()) == 0 && other.Is(1) && t.spans[d].n > 1 && r.picked&t.spans[d].v.Vars() == 0 && (!near || short > 4) {
 			return turned, d
 		}
 	}

@@ -15,6 +15,10 @@ func (f *fuser) compute(n *graph.Node, d demand) {
 		return
 	}
 	d.stage.wide = d.stage.wide || n.DType.Size() == 8
+	if d.factor || n.Op != graph.Mul || d.termOf != nil && d.termOf.Attrs.Combine != graph.Add {
+		d.termOf = nil
+	}
+	d.factor = true
 	e := kernel.Expr{Op: n.Op, DType: n.DType}
 	switch n.Op {
 	case graph.Literal:
@@ -51,7 +55,7 @@ func (f *fuser) reduce(n *graph.Node, d demand) *kernel.Expr {
 			s.Over = append(s.Over, index[axis])
 		}
 	}
-	s.reduces, d.reduced = true, true
+	s.reduces, d.reduced, d.termOf, d.factor = true, true, n, false
 	d.times *= kernel.Trips(s.Over...)
 	return f.ask(x, d, index)
 }
@@ -79,7 +83,8 @@ func (f *fuser) view(n *graph.Node, d demand) {
 		return
 	case graph.Reshape:
 		index = d.index.Reshape(n.Shape, x.Shape)
-		if divides(index) && !f.of(x).isIndexFormula() && (isRowMajorSource(x) || !d.stage.canUnflatten(index)) {
+		sparse := d.times*sparseReads < elements(x) && !divides(d.index)
+		if divides(index) && !f.of(x).isIndexFormula() && (isRowMajorSource(x) || !sparse && !d.stage.canUnflatten(index)) {
 			f.loadFlat(n, d)
 			return
 		}

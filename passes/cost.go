@@ -16,6 +16,7 @@ const (
 	cheapWork      = 8   // instructions that cost about as much as a store and a load
 	unpackingWork  = 24  // and that may turn packed constants into numbers wherever they are read
 	harmlessReuse  = 1.5 // evaluations of each element that count as one
+	sparseReads    = 64  // elements for each one that is read, past which dividing indices beats a copy
 	fewRepeats     = 4.5 // evaluations that a cheap formula over a buffer of its own size may take
 )
 
@@ -115,7 +116,7 @@ func (f *fuser) shouldStore(n *graph.Node, demands []demand) bool {
 	case graph.Reshape, graph.Permute, graph.Expand, graph.Slice, graph.Window:
 		return false
 	case graph.Pad, graph.Concat:
-		return crowded || reuse > harmlessReuse
+		return crowded || reuse > harmlessReuse && slices.ContainsFunc(demands, func(d demand) bool { return !d.skips(n) })
 	case graph.Reduce:
 		return crowded || own.prepared && runs || len(demands) > 1 || !demands[0].takesReduce(n)
 	case graph.Gather:
@@ -151,6 +152,20 @@ func (f *fuser) masksOperand(n *graph.Node) bool {
 	f.store(x)
 	f.of(x).masked = mask
 	return true
+}
+
+// skips reports whether d's stage slides a short window over the narrow pad n,
+// and may leave out the terms that fall in it. That beats storing the pad.
+func (d demand) skips(n *graph.Node) bool {
+	if n.Op != graph.Pad || d.termOf == nil {
+		return false
+	}
+	a, at := &n.Attrs, d.index[n.Attrs.Axis]
+	fill, _ := uniform(n.Args[1])
+	margins, static := shape.Shape{a.Before, a.After, n.Shape[a.Axis]}.Ints()
+	window := slices.DeleteFunc(slices.Clone(d.stage.Over), func(v shape.Dim) bool { return at.Vars()&v.Vars() == 0 })
+	return static && max(margins[0], margins[1]) <= kernel.ShortLoop/2 && fill == d.termOf.Attrs.Combine.Identity(n.DType) &&
+		len(window) == 1 && kernel.Trips(window...) <= kernel.ShortLoop && !divides(shape.Index{at})
 }
 
 // takesReduce reports whether d's stage can compute the reduction n in its own

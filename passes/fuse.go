@@ -22,6 +22,11 @@ type demand struct {
 	guards  []shape.Dim // the index is in range only where these are at least 0
 	times   float64     // how many elements the stage asks for, counting repeats
 	reduced bool        // the hole is inside the stage's Reduce
+
+	// termOf is the Reduce that may skip a term if this hole holds its identity:
+	// the hole is the term or, if factor is set, one of its two factors.
+	termOf *graph.Node
+	factor bool
 }
 
 // A sketch is a stage that still has holes.

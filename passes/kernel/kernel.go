@@ -24,6 +24,9 @@ const (
 	MaxShared = 12
 )
 
+// ShortLoop is the most iterations that the code generator writes out.
+const ShortLoop = 8
+
 // A Stage is one loop nest: it stores Value for every point of its loops.
 type Stage struct {
 	Loops  []shape.Dim // variables whose iterations are independent
