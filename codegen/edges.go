@@ -18,11 +18,13 @@ const maxEdgeTiles = 4 // at each end of a loop
 // interior returns the whole tiles of v, from low up to high, in which a margin
 // always holds, if the tiles outside them are few and can settle it.
 func (t *tile) interior(v, margin shape.Dim) (low, high int, ok bool) {
-	w := t.spans[deep].v
+	if w := t.spans[deep].v; margin.Vars() != v.Vars()|w.Vars() || !t.writesOut(w) {
+		return 0, 0, false
+	}
 	extent, static := v.Extent().Int()
 	stride, linear := margin.Stride(v)
 	step, constant := stride.Int()
-	if !static || !linear || !constant || step == 0 || !t.writesOut(w) || margin.Vars() != varsOf(v, w) || len(shape.Symbols(margin)) > 0 {
+	if !static || !linear || !constant || step == 0 || len(shape.Symbols(margin)) > 0 {
 		return 0, 0, false
 	}
 	least, _ := margin.Replace(v, shape.Const(0)).Range()
@@ -38,10 +40,14 @@ func (t *tile) interior(v, margin shape.Dim) (low, high int, ok bool) {
 
 // confines reports whether a margin holds for a range of the reduction's loop v that is the same all over a tile.
 func (t *tile) confines(v, margin shape.Dim) (step int, ok bool) {
+	vars := margin.Vars()
+	if vars&v.Vars() == 0 {
+		return 0, false
+	}
 	stride, linear := margin.Stride(v)
 	step, constant := stride.Int()
-	tiled := slices.ContainsFunc(t.spans[:], func(s span) bool { return t.unit(s.v) > 1 && margin.Vars()&s.v.Vars() != 0 })
-	return step, linear && constant && step != 0 && !tiled && margin.Vars()>>kernel.FirstPick == 0
+	tiled := slices.ContainsFunc(t.spans[:], func(s span) bool { return vars&s.v.Vars() != 0 && t.unit(s.v) > 1 })
+	return step, linear && constant && !tiled && vars>>kernel.FirstPick == 0
 }
 
 // settles reports whether a tile needs no mask for a margin, away from where the margin changes sign.
