@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"slices"
+
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -45,11 +47,20 @@ func (b builder) cast(x *graph.Node, to graph.DType) *graph.Node {
 }
 
 // spread broadcasts x to the old node's shape.
-func (b builder) spread(x *graph.Node) *graph.Node {
-	if sameShape(x, b.old) {
+func (b builder) spread(x *graph.Node) *graph.Node { return b.spreadTo(x, b.old.Shape) }
+
+func (b builder) spreadTo(x *graph.Node, sizes shape.Shape) *graph.Node {
+	if slices.Equal(x.Shape, sizes) {
 		return x
 	}
-	return b.node(graph.Expand, graph.Attrs{Shape: b.old.Shape}, x)
+	return b.node(graph.Expand, graph.Attrs{Shape: sizes}, x)
+}
+
+func (b builder) not(x *graph.Node) *graph.Node {
+	if x.Op == graph.Not {
+		return x.Args[0]
+	}
+	return b.op(graph.Not, x)
 }
 
 func (b builder) slice(x *graph.Node, axis, at int) *graph.Node {

@@ -145,8 +145,8 @@ func (f *fuser) masksOperand(n *graph.Node) bool {
 		return false
 	}
 	mask, x := n.Args[0], n.Args[1]
-	_, isNumber := uniform(n.Args[2])
-	if !isNumber || !f.of(mask).isIndexFormula() || f.of(x).uses > 1 || !sameShape(x, n) || x.Op.IsSource() || x.Op.IsView() {
+	_, hasNumber := uniform(n.Args[2])
+	if !hasNumber || !f.of(mask).isIndexFormula() || f.of(x).uses > 1 || !sameShape(x, n) || x.Op.IsSource() || x.Op.IsView() {
 		return false
 	}
 	f.store(x)

@@ -1,6 +1,8 @@
 package passes
 
 import (
+	"math"
+
 	"github.com/weft-tensor/weft/graph"
 )
 
@@ -22,6 +24,11 @@ func uniform(n *graph.Node) (graph.Scalar, bool) {
 		n = n.Args[0]
 	}
 	return n.Attrs.Scalar, n.Op == graph.Literal
+}
+
+func isNumber(n *graph.Node, value graph.Scalar) bool {
+	actual, ok := uniform(n)
+	return ok && actual == value
 }
 
 func fold(n *graph.Node, args []*graph.Node) (graph.Scalar, bool) {
@@ -47,8 +54,11 @@ func fold(n *graph.Node, args []*graph.Node) (graph.Scalar, bool) {
 		return foldCast(x, n.DType)
 	case n.DType.IsFloat():
 		value, ok := arithmetic(n.Op, x.Float64(), y.Float64())
-		if n.Op == graph.Div {
+		switch n.Op {
+		case graph.Div:
 			value, ok = x.Float64()/y.Float64(), true
+		case graph.Sqrt:
+			value, ok = math.Sqrt(x.Float64()), true
 		}
 		return n.DType.Float(value), ok
 	}

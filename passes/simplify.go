@@ -28,7 +28,9 @@ var rules = map[graph.Op][]rule{
 	graph.Mul:     {withIdentity},
 	graph.Div:     {byPowerOfTwo, byReciprocal},
 	graph.Pow:     {square},
-	graph.Select:  {knownCondition},
+	graph.Equal:   {ofTwoNumbers},
+	graph.Select:  {knownCondition, numberLast},
+	graph.Reduce:  {invariantFactors},
 }
 
 func simplify(g *graph.Graph) *graph.Graph {
@@ -145,25 +147,6 @@ func byPowerOfTwo(b builder, args []*graph.Node) *graph.Node {
 		return nil
 	}
 	return b.spread(b.op(graph.Mul, args[0], b.literal(reciprocal)))
-}
-
-// byReciprocal divides once for a whole row when the divisor is a sum of
-// exp(x - max(x)). That is at least 1 and at most the row's length, or NaN, so
-// its reciprocal cannot overflow. Other divisions stay exact.
-func byReciprocal(b builder, args []*graph.Node) *graph.Node {
-	total := args[1]
-	if total.DType.Size() < 4 || !isReduce(total, graph.Add) || total.Args[0].Op != graph.Exp {
-		return nil
-	}
-	shifted := total.Args[0].Args[0]
-	if shifted.Op != graph.Sub {
-		return nil
-	}
-	peak := shifted.Args[1]
-	if !isReduce(peak, graph.Max) || peak.Args[0] != shifted.Args[0] || !slices.Equal(peak.Attrs.Axes, total.Attrs.Axes) {
-		return nil
-	}
-	return b.op(graph.Mul, args[0], b.op(graph.Div, b.literal(total.DType.Int(1)), total))
 }
 
 func isReduce(n *graph.Node, combine graph.Op) bool {
