@@ -13,7 +13,9 @@ const (
 	latency      = 5  // of an addition, with a cycle to spare, since no schedule is perfect
 	refillBytes  = 28 // that the nearest cache takes in each cycle
 	loopOverhead = 1.5
-	foldCycles   = 10 // to combine the lanes of one vector
+	foldCycles   = 10            // to combine the lanes of one vector
+	shortJump    = 4 * cacheLine // bytes between the runs of a stream that cost next to nothing
+	farJump      = 2             // cycles
 	maskCycles   = 1.5
 )
 
@@ -105,7 +107,7 @@ func (c *chooser) refills(t *tile, r *reference, copies [3]float64, steps float6
 	if stride, _ := r.offset.Stride(c.innermost(t)); r.reach&t.spans[across].v.Vars() != 0 {
 		bytes, count = bytes*float64(t.lanes), count*copies[across]
 	} else if step, _ := t.step(r.offset, down); step.Is(1) && !t.writesOut(c.innermost(t)) {
-		bytes = max(bytes, min(bytes*float64(kernel.Estimate(stride)), 4*cacheLine)/copies[down]) // a jump costs more than its line
+		bytes = max(bytes, min(bytes*float64(kernel.Estimate(stride)), shortJump)/copies[down]) // a jump costs more than its line
 	}
 	if readOnce := varsOf(c.Loops...)&^r.reach == 0; readOnce {
 		count = float64(kernel.Estimate(r.Buffer.Bytes())) / bytes
@@ -211,21 +213,23 @@ func (c *chooser) jumps(t *tile, r *reference) float64 {
 		return 0
 	}
 	switch stride, _ := r.offset.Stride(c.innermost(t)); {
+	case kernel.Estimate(stride)*r.Buffer.DType.Size() > max(shortJump, t.unit(t.spans[across].v)*r.Buffer.DType.Size()):
+		return farJump
 	case kernel.Estimate(stride) > t.unit(t.spans[across].v):
-		return 2
+		return 0.25
 	case kernel.Estimate(stride) < t.lanes: // a sliding window, whose loads straddle cache lines
 		return float64(t.spans[across].n) / 2
 	}
 	return 0
 }
 
-// conflicts charges for more rows than a cache set has ways, if they all fall in
-// one set, and a trifle for rows that lie far apart.
+// conflicts charges for rows that crowd one set of the cache,
+// and a trifle for rows that lie far apart.
 func (c *chooser) conflicts(t *tile, r *reference) float64 {
 	const ways, setPeriod = 8, 4096
 	stride, _ := t.step(r.offset, down)
-	if bytes, ok := stride.Times(r.Buffer.DType.Size()).Int(); t.spans[down].n > ways && (!ok || bytes != 0 && bytes%(setPeriod/2) == 0) {
-		return 1
+	if bytes, ok := stride.Times(r.Buffer.DType.Size()).Int(); t.spans[down].n > ways/2 && (!ok || bytes != 0 && bytes%(setPeriod/2) == 0) {
+		return math.Pow(float64(t.spans[down].n)/ways, 4) / 8
 	}
 	return min(math.Abs(float64(kernel.Estimate(stride)))/setPeriod, 1) / 64
 }

@@ -45,15 +45,14 @@ func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
 		return 0, false
 	}
 	stride, _ := t.step(r.offset, across)
-	gaps := stride.Is(1) && c.jumps(t, r) > 0
 	if c.afterSetup && r.Buffer.IsFixed() && static && r.offset.Vars() != 0 && len(shape.Symbols(r.offset)) == 0 {
-		return 0, gaps || !stride.Is(1)
+		return 0, !stride.Is(1) || c.jumps(t, r) > 0
 	}
 	vectors := elements / float64(t.lanes)
 	if !stride.Is(1) {
 		return packStart + 12*vectors, reuse >= minReuse
 	}
-	return packStart + 5*vectors, gaps && reuse >= minStreamReuse && panel*float64(r.Buffer.DType.Size()) > float64(c.machine.L1)/4
+	return packStart + 5*vectors, c.jumps(t, r) >= farJump && reuse >= minStreamReuse && panel*float64(r.Buffer.DType.Size()) > float64(c.machine.L1)/4
 }
 
 func (c *chooser) isPick(load *kernel.Expr) bool {

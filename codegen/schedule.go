@@ -56,11 +56,7 @@ func (g *generator) leadWithHeaviest(sched *schedule, k *kernel.Kernel) {
 	var heaviest *kernel.Stage
 	most, total := -1.0, 0.0
 	for _, s := range k.Stages {
-		work := 0
-		for _, e := range s.Exprs() {
-			work += kernel.Work(e.Op, e.DType)
-		}
-		load := kernel.Trips(s.Vars()...) * float64(work)
+		load := kernel.Trips(s.Vars()...) * float64(s.Value.Work())
 		if total += load; load > most {
 			heaviest, most = s, load
 		}

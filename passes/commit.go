@@ -59,3 +59,58 @@ func (d *draft) precompute(s *kernel.Stage) *kernel.Stage {
 	d.stages[running] = append(d.stages[running], s)
 	return copied
 }
+
+// updateInPlace takes the stages whose results only updates want, one of them
+// as it is, and has them write that state themselves. So an optimiser's moments
+// are not held twice. The stages go first among the updates, in their old order.
+func (d *draft) updateInPlace() {
+	early := map[*kernel.Buffer]int{}           // accesses before the commit
+	late := map[*kernel.Buffer][]*kernel.Expr{} // loads in it
+	copies := map[*kernel.Buffer]*kernel.Stage{}
+	for _, c := range d.Checks {
+		early[c.Index]++
+	}
+	for _, s := range d.stages[running] {
+		for _, a := range s.Accesses() {
+			early[a.Buffer]++
+		}
+	}
+	commits := func(s *kernel.Stage) {
+		for _, load := range s.Loads() {
+			late[load.Buffer] = append(late[load.Buffer], load)
+		}
+	}
+	for _, s := range d.stages[commit] {
+		if commits(s); s.Value.Kind == kernel.Load && slices.Equal(s.Value.Index, s.Store.Index) {
+			copies[s.Value.Buffer] = s
+		}
+	}
+	var moved []*kernel.Stage
+	gone := map[*kernel.Stage]bool{}
+	for _, s := range slices.Backward(d.stages[running]) {
+		held, copier := s.Store.Buffer, copies[s.Store.Buffer]
+		if copier == nil || early[held] > 1 || len(late[copier.Store.Buffer]) > 0 || !canOverwrite(s, copier.Store.Buffer) {
+			continue
+		}
+		for _, load := range late[held] {
+			load.Buffer = copier.Store.Buffer
+		}
+		for _, a := range s.Accesses() {
+			early[a.Buffer]--
+		}
+		commits(s)
+		s.Store.Buffer, gone[s], gone[copier], moved = copier.Store.Buffer, true, true, append(moved, s)
+	}
+	slices.Reverse(moved)
+	isGone := func(s *kernel.Stage) bool { return gone[s] }
+	d.stages[running] = slices.DeleteFunc(d.stages[running], isGone)
+	d.stages[commit] = append(moved, slices.DeleteFunc(d.stages[commit], isGone)...)
+}
+
+func canOverwrite(s *kernel.Stage, state *kernel.Buffer) bool {
+	held := s.Store.Buffer
+	return held.Place == kernel.Temporary && slices.Equal(held.Shape, state.Shape) && s.Sort == nil && len(s.Needed) == 0 &&
+		!slices.ContainsFunc(s.Loads(), func(load *kernel.Expr) bool {
+			return load.Buffer == state && !slices.Equal(load.Index, s.Store.Index)
+		})
+}

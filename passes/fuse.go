@@ -92,6 +92,7 @@ func fuse(g *graph.Graph) *draft {
 		f.stages[s.phase] = append(f.stages[s.phase], s.finish())
 	}
 	f.orderCommits()
+	f.updateInPlace()
 	return &f.draft
 }
 

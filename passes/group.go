@@ -9,25 +9,27 @@ import (
 )
 
 const (
-	maxStages  = 12
-	smallGroup = 1 << 15 // loop trips that are not worth sharing between threads
-	fewTiles   = 8       // points of the shared loops that are too few to share
-	manyTiles  = 128     // and enough for any register tile
-	longTile   = 1 << 18 // loop trips for one such point that call for many
+	maxStages = 12
+	fewTiles  = 8       // points of the shared loops that are too few to share
+	manyTiles = 128     // and enough for any register tile
+	longTile  = 1 << 18 // loop trips for one such point that call for many
 )
 
 // A group is a kernel in the making. Each of its stages has one loop for each shared axis.
 type group struct {
-	stages []*kernel.Stage
-	shared [][]shape.Dim // by stage, then by axis
-	order  int           // when it last grew
-	sealed bool          // another group depends on it, so it can no longer move later
+	stages  []*kernel.Stage
+	shared  [][]shape.Dim // by stage, then by axis
+	order   int           // when it last grew
+	commits bool          // it overwrites state, and so runs after every group that does not
+	sealed  bool          // another group depends on it, so it can no longer move later
 }
 
 type grouper struct {
 	l2       float64
-	resident bool // all the weights fit in one core's cache
-	writers  map[*kernel.Buffer][]*group
+	resident bool                    // all the weights fit in one core's cache
+	checked  map[*kernel.Buffer]bool // read by the runtime, before the commit
+	writers  map[*kernel.Buffer]*group
+	readers  map[*kernel.Buffer][]*group // of state
 }
 
 // group puts a stage in its producer's kernel when a tile of one needs only the
@@ -41,17 +43,25 @@ func (d *draft) group(l2 int) {
 			}
 		}
 	}
+	gr := grouper{
+		l2: float64(l2), resident: d.WeightBytes <= l2/2,
+		checked: map[*kernel.Buffer]bool{}, writers: map[*kernel.Buffer]*group{}, readers: map[*kernel.Buffer][]*group{},
+	}
 	for _, c := range d.Checks {
 		users[c.Index]++
+		gr.checked[c.Index] = true
 	}
-	kernels := func(p phase) (list []*kernel.Kernel) {
-		gr := grouper{l2: float64(l2), resident: d.WeightBytes <= l2/2, writers: map[*kernel.Buffer][]*group{}}
-		for _, g := range gr.gather(d.stages[p], p != commit) {
-			list = append(list, g.kernel(users))
+	for _, g := range gr.gather(d.stages[setup], nil) {
+		d.Setup = append(d.Setup, g.kernel(users))
+	}
+	clear(gr.writers)
+	for _, g := range gr.gather(d.stages[running], d.stages[commit]) {
+		if g.commits {
+			d.Commit = append(d.Commit, g.kernel(users))
+		} else {
+			d.Kernels = append(d.Kernels, g.kernel(users))
 		}
-		return list
 	}
-	d.Setup, d.Kernels, d.Commit = kernels(setup), kernels(running), kernels(commit)
 	for _, s := range d.stages[setup] {
 		if s.Store.Buffer.Place == kernel.Temporary {
 			s.Store.Buffer.Place = kernel.Prepared
@@ -61,30 +71,76 @@ func (d *draft) group(l2 int) {
 
 func bufferBytes(b *kernel.Buffer) float64 { return float64(kernel.Estimate(b.Bytes())) }
 
-func (gr *grouper) gather(stages []*kernel.Stage, join bool) (groups []*group) {
-	for order, s := range stages {
-		var producers []*group
-		for _, a := range s.Accesses() {
-			producers = append(producers, gr.writers[a.Buffer]...)
+func (gr *grouper) gather(stages, commits []*kernel.Stage) (groups []*group) {
+	var home *group
+	for order, s := range slices.Concat(stages, commits) {
+		before := gr.predecessors(s)
+		candidates := before
+		if home != nil && !slices.Contains(before, home) && readTogether(home.stages[len(home.stages)-1], s) {
+			candidates = append(slices.Clip(before), home)
 		}
-		slices.SortFunc(producers, func(a, b *group) int { return cmp.Compare(b.order, a.order) })
-		producers = slices.Compact(producers)
-		var home *group
-		if i := slices.IndexFunc(producers, func(g *group) bool { return join && gr.join(g, s) }); i >= 0 {
-			home = producers[i]
+		late := order >= len(stages)
+		if i := slices.IndexFunc(candidates, func(g *group) bool { return (!late || gr.mayWait(g)) && gr.join(g, s) }); i >= 0 {
+			home = candidates[i]
 		} else {
 			home = &group{stages: []*kernel.Stage{s}, shared: [][]shape.Dim{s.Loops}}
 			groups = append(groups, home)
 		}
-		home.order = order
-		for _, g := range producers {
+		home.order, home.commits = order, late
+		for _, g := range before {
 			g.sealed = g.sealed || g != home
 		}
-		// Every earlier writer is now sealed or is home, so later stages need to know only home.
-		gr.writers[s.Store.Buffer] = []*group{home}
+		for _, load := range s.Loads() {
+			if load.Buffer.Place == kernel.State {
+				gr.readers[load.Buffer] = append(gr.readers[load.Buffer], home)
+			}
+		}
+		// Every earlier user is now sealed or is home, so later stages need to know only home.
+		gr.writers[s.Store.Buffer], gr.readers[s.Store.Buffer] = home, nil
 	}
 	slices.SortStableFunc(groups, func(a, b *group) int { return cmp.Compare(a.order, b.order) })
 	return groups
+}
+
+// predecessors returns the groups that s must follow, the latest first.
+func (gr *grouper) predecessors(s *kernel.Stage) []*group {
+	before := slices.Clone(gr.readers[s.Store.Buffer])
+	for _, a := range s.Accesses() {
+		if g := gr.writers[a.Buffer]; g != nil {
+			before = append(before, g)
+		}
+	}
+	slices.SortFunc(before, func(a, b *group) int { return cmp.Compare(b.order, a.order) })
+	return slices.Compact(before)
+}
+
+// readTogether reports whether two stages have the same loops, and make the same single pass over some buffer.
+func readTogether(s, t *kernel.Stage) bool {
+	if !slices.Equal(s.Vars(), t.Vars()) || !slices.Equal(s.Loops, t.Loops) {
+		return false
+	}
+	theirs := t.Loads()
+	return slices.ContainsFunc(s.Loads(), func(x *kernel.Expr) bool {
+		return x.Index.Vars() == shape.Index(s.Vars()).Vars() &&
+			slices.ContainsFunc(theirs, func(y *kernel.Expr) bool { return x.Buffer == y.Buffer && slices.Equal(x.Index, y.Index) })
+	})
+}
+
+// mayWait reports whether a group can be put off until the commit, without keeping much more memory alive than it saves.
+func (gr *grouper) mayWait(g *group) bool {
+	held, written := 0.0, map[*kernel.Buffer]bool{}
+	for _, s := range g.stages {
+		if gr.checked[s.Store.Buffer] {
+			return false
+		}
+		for _, load := range s.Loads() {
+			if load.Buffer.Place == kernel.Temporary && !written[load.Buffer] {
+				held += bufferBytes(load.Buffer)
+			}
+		}
+		written[s.Store.Buffer] = true
+	}
+	return g.commits || held <= 2*bufferBytes(g.stages[len(g.stages)-1].Store.Buffer)
 }
 
 // join adds s to g if that is possible and pays.
@@ -109,32 +165,39 @@ func (gr *grouper) join(g *group, s *kernel.Stage) bool {
 	return true
 }
 
-// follow returns the loop of s that stands for a shared axis: the one that
-// indexes each of the group's results exactly where its producer's loop does.
+// follow returns the loop of s that stands for a shared axis. Wherever s and a stage of
+// the group use one buffer, and either writes it, the two loops index it in the same place.
 func (g *group) follow(axis int, s *kernel.Stage) (v shape.Dim, ok bool) {
-	for _, a := range s.Accesses() {
-		for i, producer := range g.stages {
-			if producer.Store.Buffer != a.Buffer {
-				continue
-			}
-			own := g.shared[i][axis]
-			at := slices.Index(producer.Store.Index, own)
-			if at < 0 || ok && a.Index[at] != v {
-				return v, false
-			}
-			if v, ok = a.Index[at], true; !slices.Contains(s.Loops, v) || v.Extent() != own.Extent() {
-				return v, false
+	accesses := s.Accesses()
+	for i, earlier := range g.stages {
+		own := g.shared[i][axis]
+		for j, theirs := range earlier.Accesses() {
+			for k, ours := range accesses {
+				if ours.Buffer != theirs.Buffer || j > 0 && k > 0 {
+					continue
+				}
+				at := slices.Index(theirs.Index, own)
+				if at < 0 || ok && ours.Index[at] != v {
+					return v, false
+				}
+				if v, ok = ours.Index[at], true; !slices.Contains(s.Loops, v) || v.Extent() != own.Extent() {
+					return v, false
+				}
 			}
 		}
 	}
-	return v, ok
+	if !ok { // they only read together
+		return g.shared[len(g.stages)-1][axis], true
+	}
+	return v, true
 }
 
 func (gr *grouper) pays(g *group) bool {
-	var trips, passed, reread float64
+	var trips, work, passed, reread float64
 	written := map[*kernel.Buffer]bool{}
 	for i, s := range g.stages {
 		trips += kernel.Trips(s.Vars()...)
+		work += kernel.Trips(s.Vars()...) * float64(s.Value.Work())
 		for _, load := range s.Loads() {
 			if written[load.Buffer] {
 				passed = max(passed, bufferBytes(load.Buffer))
@@ -144,8 +207,13 @@ func (gr *grouper) pays(g *group) bool {
 		}
 		written[s.Store.Buffer] = true
 	}
-	if trips <= smallGroup && g.isStatic() {
+	if work < sharedWork && g.isStatic() {
 		return true
+	}
+	for i, s := range g.stages {
+		if s.Partial && len(s.Loops) > 0 && !slices.Contains(g.shared[i], s.Loops[0]) {
+			return false // its blocks are there to be shared out
+		}
 	}
 	if last := g.stages[len(g.stages)-1]; len(g.shared[0]) < len(last.Loops) && kernel.Trips(last.Vars()...) > 0.9*trips {
 		return false // the new stage would give up loops for a group that has little to hand it

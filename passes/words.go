@@ -141,7 +141,7 @@ func sourceAxis(x *graph.Node, axis int) int {
 			}
 		}
 	case graph.Slice, graph.Window, graph.Pad:
-		if axis != x.Attrs.Axis && axis < len(from) && (x.Op != graph.Pad || isNumber(x.Args[1], 0)) {
+		if axis != x.Attrs.Axis && axis < len(from) && (x.Op != graph.Pad || hasBits(x.Args[1], 0)) {
 			source = axis
 		}
 	}
@@ -151,7 +151,7 @@ func sourceAxis(x *graph.Node, axis int) int {
 	return source
 }
 
-func isNumber(x *graph.Node, bits uint64) bool {
+func hasBits(x *graph.Node, bits uint64) bool {
 	value, known := uniform(x)
 	return known && value.Bits == bits
 }
@@ -189,13 +189,13 @@ func unpacked(x *graph.Node, axis int) (*graph.Node, int) {
 	source, shifts := fields.Args[0].Args[0], fields.Args[0].Args[1]
 	count, _ := fields.Shape[axis+1].Int()
 	bits := 32 / max(count, 1)
-	fits := bits*count == 32 && isNumber(fields.Args[1], 1<<bits-1) &&
+	fits := bits*count == 32 && hasBits(fields.Args[1], 1<<bits-1) &&
 		slices.Equal(source.Shape, slices.Insert(x.Shape.With(axis, fields.Shape[axis]), axis+1, shape.Const(1))) &&
 		slices.Equal(shifts.Shape, slices.Repeat(shape.Of(1), len(x.Shape)-axis).With(0, shape.Const(count)))
 	if shifts.Op == graph.Reshape {
 		shifts = shifts.Args[0]
 	}
-	if !fits || shifts.Op != graph.Mul || shifts.Args[0].Op != graph.Iota || !sameShape(shifts, shifts.Args[0]) || !isNumber(shifts.Args[1], uint64(bits)) {
+	if !fits || shifts.Op != graph.Mul || shifts.Args[0].Op != graph.Iota || !sameShape(shifts, shifts.Args[0]) || !hasBits(shifts.Args[1], uint64(bits)) {
 		return nil, 0
 	}
 	return source, bits

@@ -180,6 +180,14 @@ func Work(op graph.Op, d graph.DType) int {
 	return 1
 }
 
+// Work estimates the vector instructions that e and everything under it take.
+func (e *Expr) Work() (work int) {
+	for _, x := range e.Walk() {
+		work += Work(x.Op, x.DType)
+	}
+	return work
+}
+
 // typicalSize is what cost models take a symbol to be.
 const typicalSize = 64
 
