@@ -275,7 +275,7 @@ func (c *chooser) fits(t *tile) bool {
 	transposes := func() bool {
 		return slices.ContainsFunc(c.refs, func(r reference) bool {
 			p, _ := t.pattern(c.machine, &r)
-			return p == turned
+			return p == turned || p == woven || p == shuffled && r.reach&t.spans[down].v.Vars() != 0
 		})
 	}
 	if len(c.Over)+len(c.Serial) == 0 {

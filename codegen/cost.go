@@ -188,6 +188,8 @@ func (c *chooser) accessCycles(t *tile, r *reference, copies [3]float64) pressur
 		}
 	}
 	switch {
+	case r.load == nil && p == consecutive && c.extent(t.spans[across].v) < t.lanes:
+		return pressure{arithmetic: 0.5, memory: 2}
 	case r.load == nil && p <= consecutive:
 		return pressure{memory: 1}
 	case p == uniform:
@@ -197,7 +199,12 @@ func (c *chooser) accessCycles(t *tile, r *reference, copies [3]float64) pressur
 	case p == shuffled && masks == 0:
 		stride, _ := t.step(r.offset, across)
 		loads := float64(max(kernel.Estimate(stride), 1))
-		return pressure{arithmetic: loads, memory: loads}
+		if int(loads)%2 == 1 { // blends, and one permutation
+			return pressure{arithmetic: 0.75 + loads/4, memory: loads / 2}
+		}
+		return pressure{arithmetic: loads, memory: loads / 2}
+	case p == woven:
+		return pressure{arithmetic: 0.75 + copies[down]/4, memory: 1}
 	case p == turned:
 		waste := lanes / min(copies[partner], lanes)
 		return pressure{arithmetic: math.Log2(lanes) * (1 + waste) / 2, memory: 1.5 * waste}

@@ -104,24 +104,23 @@ func (e *emitter) loadShuffled(r *reference, at position) ir.Value {
 	lanes, _ := e.fixedLanesAt(at)
 	first, last := min(0, stride*(lanes-1)), max(0, stride*(lanes-1))
 	in := e.address(ir.Load, r, at)
-	part := func(i int) ir.Value {
-		piece := in
-		piece.Imm += int64((first + i*e.lanes) * in.Storage.Size())
-		piece.Args[1] = e.count(in.Type, min(last-first+1-i*e.lanes, e.lanes))
-		return e.Emit(piece)
+	parts, overlap := make([]ir.Value, (last-first)/e.lanes+1), 0
+	for i := range parts {
+		piece, length := in, min(last-first+1-i*e.lanes, e.lanes)
+		if i > 0 && in.Storage.Size() < 4 { // a partial load of narrow elements is slow
+			length, overlap = e.lanes, e.lanes-length
+		}
+		piece.Imm += int64((first + i*e.lanes - overlap) * in.Storage.Size())
+		piece.Args[1] = e.count(in.Type, length)
+		parts[i] = e.Emit(piece)
 	}
-	place := func(lane int) int { return min(lane, lanes-1)*stride - first }
-	parts := (last-first)/e.lanes + 1
-	v := e.Shuffle(part(0), part(min(1, parts-1)), func(lane int) int { return place(lane) % (2 * e.lanes) })
-	for i := 2; i < parts; i++ {
-		v = e.Shuffle(v, part(i), func(lane int) int {
-			if place(lane)/e.lanes == i {
-				return e.lanes + place(lane)%e.lanes
-			}
-			return lane
-		})
-	}
-	return v
+	return e.Pick(parts, e.lanes, func(lane int) int {
+		place := min(lane, lanes-1)*stride - first
+		if place/e.lanes == len(parts)-1 {
+			place += overlap
+		}
+		return place
+	})
 }
 
 // A square is the part of a tile that one transposition serves: a vector's lanes by up to as many copies.
@@ -183,7 +182,13 @@ func (e *emitter) storeTile() {
 	r := e.refs[nil]
 	p, partner := e.pattern(e.Machine, r)
 	for _, at := range e.positions() {
-		if p == turned {
+		if lanes, fixed := e.fixedLanesAt(at); p == woven && fixed {
+			if at[down] == 0 {
+				e.storeWoven(r, at, lanes)
+			}
+			continue
+		}
+		if p == turned || p == woven {
 			if s := e.squareAround(at, partner); s.corner == at {
 				e.storeTurned(r, s)
 			}
@@ -219,5 +224,19 @@ func (e *emitter) storeTurned(r *reference, s square) {
 		in := e.laneAccess(ir.Store, r, s, lane)
 		in.Args[2] = rows[lane]
 		e.Emit(in)
+	}
+}
+
+// storeWoven stores all the rows of one vector across, which together fill a run of memory.
+func (e *emitter) storeWoven(r *reference, at position, lanes int) {
+	rows := make([]ir.Value, e.copies[down])
+	for row := range rows {
+		rows[row] = e.result(position{at[across], row, at[deep]})
+	}
+	in := e.address(ir.Store, r, at)
+	for i, v := range e.Weave(rows)[:ceilDiv(lanes*len(rows), e.lanes)] {
+		in.Args[1], in.Args[2] = e.count(e.Type(v), min(lanes*len(rows)-i*e.lanes, e.lanes)), v
+		e.Emit(in)
+		in.Imm += int64(e.lanes * in.Storage.Size())
 	}
 }

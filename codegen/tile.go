@@ -79,6 +79,7 @@ const (
 	consecutive                // side by side
 	shuffled                   // so close that whole loads and shuffles beat a gather
 	turned                     // apart, but another direction of the tile is consecutive
+	woven                      // stored so that the tile's few rows fill the gaps between the lanes
 	scattered
 )
 
@@ -130,8 +131,13 @@ func (t *tile) pattern(m ir.Machine, r *reference) (pattern, int) {
 	}
 	short, constant := stride.Int()
 	near := constant && r.load != nil && (short == -1 || short > 1 && short <= maxShuffledStride)
+	if rows := t.spans[down]; r.load == nil && constant && short == rows.n && (short == 2 || short%2 == 1 && short < t.lanes) && rows.v.Extent().Is(short) {
+		if other, _ := t.step(r.offset, down); other.Is(1) && r.picked == 0 {
+			return woven, down
+		}
+	}
 	for _, d := range []int{down, deep} {
-		if other, _ := t.step(r.offset, d); len(r.guards()) == 0 && other.Is(1) && t.spans[d].n > 1 && r.picked&t.spans[d].v.Vars() == 0 && (!near || short > 4) {
+		if other, _ := t.step(r.offset, d); len(r.guards()) == 0 && other.Is(1) && t.spans[d].n > 1 && r.picked&t.spans[d].v.Vars() == 0 && (!near || short > 5) {
 			return turned, d
 		}
 	}
@@ -149,7 +155,7 @@ func (n *nest) describe(m ir.Machine) (traits Traits) {
 		traits |= Split
 	}
 	for _, r := range references(n.Stage) {
-		if p, _ := n.pattern(m, &r); p == turned {
+		if p, _ := n.pattern(m, &r); p == turned || p == woven {
 			traits |= Transposed
 		}
 	}

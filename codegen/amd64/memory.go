@@ -141,6 +141,10 @@ func (s *selector) selectWrite(in *ir.Instr) {
 		return
 	}
 	a := s.matchAccess(in, s.TypeOf(in.Args[2]))
+	if s.isa == AVX2 && in.Op == ir.Store && a.count == none && a.plainSize() == 0 {
+		s.storePieces(a, s.Values[in.Args[2]])
+		return
+	}
 	packed, size, plain := s.pack(a.format, s.Values[in.Args[2]]), a.format.Size(), a.plainSize()
 	whole := size * s.Lanes(a.t)
 	switch {
@@ -158,6 +162,22 @@ func (s *selector) selectWrite(in *ir.Instr) {
 		s.write(vmaskmovStore.of(a.t), a.address, whole, args{packed, s.active(a)})
 	default:
 		s.write(vstoreMasked[log2(size)], a.address, whole, args{0: packed, maskArg: s.active(a)})
+	}
+}
+
+// storePieces stores a fixed number of lanes by powers of two, since a masked store takes some processors six cycles.
+func (s *selector) storePieces(a *access, v value) {
+	s.Share(v)
+	words := isel.LaneSize(a.t) / 4
+	for done, n := 0, s.Lanes(a.t); done < a.lanes; n /= 2 {
+		if a.lanes&n == 0 {
+			continue
+		}
+		at := a.address
+		at.disp += int64(done * a.format.Size())
+		piece := s.permute(v, v, func(lane int) int { return lane ^ done*words })
+		s.storeBytes(at, s.pack(a.format, piece), n*a.format.Size())
+		done += n
 	}
 }
 

@@ -72,3 +72,60 @@ func (b *Builder) Transpose(rows []Value) []Value {
 	}
 	return rows
 }
+
+// Pick returns the vector whose lane i is lane place(i) of the sources, counted
+// through all of them. If no two of those lanes are at the same place in their
+// vectors, it blends the sources and moves the lanes just once.
+func (b *Builder) Pick(sources []Value, lanes int, place func(lane int) int) Value {
+	wanted := make([]int, lanes) // for each place in a vector, one more than the source that gives it
+	for lane := range lanes {
+		source, at := place(lane)/lanes+1, place(lane)%lanes
+		if wanted[at] != 0 && wanted[at] != source || len(sources) <= 2 {
+			return b.merge(sources, lanes, place)
+		}
+		wanted[at] = source
+	}
+	v := b.merge(sources, lanes, func(at int) int { return max(wanted[at]-1, 0)*lanes + at })
+	return b.Shuffle(v, v, func(lane int) int { return place(lane) % lanes })
+}
+
+// merge is Pick with a shuffle for each source after the first.
+func (b *Builder) merge(sources []Value, lanes int, place func(lane int) int) Value {
+	v := b.Shuffle(sources[0], sources[min(1, len(sources)-1)], func(lane int) int {
+		if place(lane) < 2*lanes {
+			return place(lane)
+		}
+		return lane
+	})
+	for i := 2; i < len(sources); i++ {
+		v = b.Shuffle(v, sources[i], func(lane int) int {
+			if place(lane)/lanes == i {
+				return lanes + place(lane)%lanes
+			}
+			return lane
+		})
+	}
+	return v
+}
+
+// Weave returns vectors that hold the first lane of each row, then the second lane of each, and so on.
+func (b *Builder) Weave(rows []Value) []Value {
+	n, lanes := len(rows), b.Machine.LanesOf(b.Type(rows[0]))
+	place := func(element int) int { return element%n*lanes + element/n }
+	if n%2 == 1 { // a row's lanes all end up in different places, so they can move before they part
+		rows = slices.Clone(rows)
+		for r, row := range rows {
+			from := make([]int, lanes)
+			for lane := range lanes {
+				from[(lane*n+r)%lanes] = lane
+			}
+			rows[r] = b.Shuffle(row, row, func(lane int) int { return from[lane] })
+		}
+		place = func(element int) int { return element%n*lanes + element%lanes }
+	}
+	woven := make([]Value, n)
+	for i := range woven {
+		woven[i] = b.merge(rows, lanes, func(lane int) int { return place(i*lanes + lane) })
+	}
+	return woven
+}
