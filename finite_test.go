@@ -29,6 +29,7 @@ func TestCheckFinite(t *testing.T) {
 		"a sum":            {func(x T) T { return x.Mul(3e37).Sum(1) }, `Sum: reduce.add of terms from 3e\+37 to 2.7e\+38 gives \+Inf at index \[0 0\]`},
 		"a cast":           {func(x T) T { return x.Mul(1e4).Cast(graph.Float16) }, `Cast: cast\(90000\) gives \+Inf at index \[0 2\]`},
 		"a constant":       {func(x T) T { return x.Add(x.Scalar(0).Log()) }, `Log: log\(0\) gives -Inf at index \[\]`},
+		"after a gather":   {func(x T) T { return x.Take(1, ops.Const(x.Graph(), []int32{1, 2})).Sqrt() }, `Sqrt: sqrt\(-1\) gives NaN at index \[1 1\] of shape \[2 2\]`},
 		"a hidden branch":  {func(x T) T { return ops.Where(x.Greater(0), x.Log(), 0) }, `Log: log\(0\) gives -Inf`},
 		"a gradient":       {func(x T) T { return grad.Of(x.Abs().Sqrt().Sum(), x)[0] }, `Sqrt \(gradient\): div\(1, 0\) gives \+Inf at index \[1 1\]`},
 		"a row all masked": {func(x T) T { return ops.Where(x.Greater(3), x, minusInf).Softmax(1) }, `Softmax: sub\(-Inf, -Inf\) gives NaN at index \[1 0\]`},

@@ -150,7 +150,7 @@ func (c *Call) execute(ctx context.Context, e *execution) error {
 		}
 	}
 	if c.settings.Audit != nil {
-		if err := c.settings.Audit(func(i int) int64 { return c.checked(&p.checks[i]) }); err != nil {
+		if err := c.settings.Audit(c.checkedAt); err != nil {
 			return err
 		}
 	}
@@ -213,6 +213,15 @@ func (c *Call) prepare(ctx context.Context) error {
 }
 
 func (c *Call) checked(k *check) int64 { return *(*int64)(pointer(uint64(c.cells[k.index.address]))) }
+
+func (c *Call) checkedAt(site graph.Site) (values []int64) {
+	for _, k := range c.program.checks {
+		if k.site == site {
+			values = append(values, c.checked(&k))
+		}
+	}
+	return values
+}
 
 func (c *Call) check(k *check) error {
 	if c.cells[k.count] == 0 {

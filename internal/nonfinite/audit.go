@@ -29,9 +29,10 @@ func (e *Error) Error() string {
 	return fmt.Sprintf("%s gives %v at index %v of shape %v", what, e.Result, e.Index, e.Shape)
 }
 
-// Audit returns the first culprit of a run, as a *graph.Error that wraps an *Error. It reads the run's checks by their places.
-func (w *Watch) Audit(check func(int) int64) error {
-	read := func(p probe) int64 { return check(int(p)) }
+// Audit returns the first culprit of a run, as a *graph.Error that wraps an *Error.
+func (w *Watch) Audit(checkedAt func(graph.Site) []int64) error {
+	values := checkedAt(w.site)
+	read := func(p probe) int64 { return values[p] }
 	for _, s := range w.suspects {
 		elements := int64(1)
 		for _, size := range s.shape {

@@ -5,6 +5,7 @@
 package nonfinite
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
@@ -15,11 +16,13 @@ import (
 
 // A Watch instruments one graph, and then audits its runs. It keeps nothing of the graph's.
 type Watch struct {
+	site     graph.Site // which tells its checks from all others
+	probes   probe
 	suspects []suspect
 	sizes    map[shape.Dim]probe
 }
 
-// A probe is the place among the graph's checks of an int64 that each run computes.
+// A probe is the place among a Watch's checks of an int64 that each run computes.
 type probe int
 
 // A suspect is a node that can make a NaN or an infinity.
@@ -40,7 +43,7 @@ func (w *Watch) Instrument(g *graph.Graph) *graph.Graph {
 		}
 		return out.Copy(old, args)
 	}).Rewrite((*graph.Graph).Copy)
-	w.sizes = map[shape.Dim]probe{}
+	w.site, w.sizes = graph.Labelled(fmt.Sprintf("watch %p", w)), map[shape.Dim]probe{}
 	for _, c := range calls(g) {
 		if slices.ContainsFunc(c.nodes, isSuspect) {
 			g.At(c.nodes[0].Site, func() { w.watch(c) })
@@ -99,20 +102,20 @@ func (w *Watch) watch(c call) {
 	for _, n := range c.results {
 		escapes = escapes.Or(ops.Wrap(n).IsFinite().Not().Any())
 	}
-	escaped := attach(escapes)
+	escaped := w.attach(escapes)
 	for _, n := range c.nodes {
 		if !isSuspect(n) {
 			continue
 		}
 		y, operands := ops.Wrap(n), operandsOf(n)
 		first := ops.Where(spoils(y, operands), places(y), y.Size()).Min().Minimum(y.Size())
-		s := suspect{op: n.Op, combine: n.Attrs.Combine, site: n.Site, shape: n.Shape, first: attach(first), escapes: escaped}
+		s := suspect{op: n.Op, combine: n.Attrs.Combine, site: n.Site, shape: n.Shape, first: w.attach(first), escapes: escaped}
 		for _, t := range append([]ops.Tensor{y}, operands...) {
-			s.values = append(s.values, attach(element(t, n.Shape, first).Cast(graph.Float64).Bitcast(graph.Int64)))
+			s.values = append(s.values, w.attach(element(t, n.Shape, first).Cast(graph.Float64).Bitcast(graph.Int64)))
 		}
 		for _, size := range n.Shape {
 			if _, known := w.sizes[size]; !known {
-				w.sizes[size] = attach(ops.Full(g, graph.Int64, size))
+				w.sizes[size] = w.attach(ops.Full(g, graph.Int64, size))
 			}
 		}
 		w.suspects = append(w.suspects, s)
@@ -120,10 +123,11 @@ func (w *Watch) watch(c call) {
 }
 
 // attach makes each run compute a scalar. A check of no indices never fails by itself.
-func attach(t ops.Tensor) probe {
+func (w *Watch) attach(t ops.Tensor) probe {
 	g := t.Graph()
-	g.Checks = append(g.Checks, graph.Check{Index: t.Cast(graph.Int64).Node()})
-	return probe(len(g.Checks) - 1)
+	g.Checks = append(g.Checks, graph.Check{Index: t.Cast(graph.Int64).Node(), Site: w.site})
+	w.probes++
+	return w.probes - 1
 }
 
 // operandsOf returns floats that broadcast to n. For a sum or a product they are the least and the greatest term.

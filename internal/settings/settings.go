@@ -3,6 +3,7 @@ package settings
 
 import (
 	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/passes"
 )
 
@@ -12,8 +13,8 @@ type Settings struct {
 	Passes      passes.Options
 	Threads     int
 	MemoryLimit int
-	// Audit may fail a run before it updates any state. It can read the value of each of the graph's checks.
-	Audit func(check func(int) int64) error
+	// Audit may fail a run before it updates any state. It can read the graph's checks at a site, in order.
+	Audit func(checkedAt func(graph.Site) []int64) error
 
 	// Only tests set the rest, through package probe.
 
