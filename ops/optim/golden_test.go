@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft-tensor/weft"
+	"github.com/weft-tensor/weft/formats/onnx"
 	"github.com/weft-tensor/weft/formats/safetensors"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
@@ -66,6 +67,21 @@ func TestTenStepsMatchPyTorch(t *testing.T) {
 			}
 		}
 	}
+}
+
+// The file is the transformer block as PyTorch exports it, so it must learn just as that does.
+func TestAnImportedModelTrains(t *testing.T) {
+	file, err := safetensors.Open("../../testdata/golden/train.safetensors")
+	require.NoError(t, err)
+	model, err := onnx.Load("../../testdata/golden/train.onnx")
+	require.NoError(t, err)
+	l := lessons["transformer"]
+	l.loss = func(m nn.Scope, x, y T) T {
+		outputs, err := model.Apply(x.Graph(), map[string]T{"x": x}, onnx.Params(func(*graph.Graph) nn.Scope { return m }))
+		require.NoError(t, err)
+		return nn.SquaredError(outputs["y"], y)
+	}
+	l.check(t, under("transformer/", file.Arrays), graph.Float32, 1e-5, weft.Targets()[0])
 }
 
 func under(prefix string, arrays weft.Arrays) weft.Arrays {

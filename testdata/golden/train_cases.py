@@ -1,4 +1,4 @@
-"""Ten steps of training in PyTorch, for package ops/optim. It needs torch and safetensors.
+"""Ten steps of training in PyTorch, for package ops/optim. It needs torch, onnx and safetensors.
 
 A case's tensors are its batches x and y, its state_dict at the start and at the end, and its losses.
 The work is done in float64, from values that float32 holds. The rate halves after five steps.
@@ -60,6 +60,8 @@ class Block(nn.TransformerEncoderLayer):
 
 # The keys' bias has no effect, so its gradient is rounding error, which the default epsilon would blow up.
 block = Block(8, 2, 16, dropout=0, activation="gelu", batch_first=True, norm_first=True)
+torch.onnx.export(block, torch.zeros(2, 5, 8), Path(__file__).with_name("train.onnx"), input_names=["x"], output_names=["y"],
+                  dynamo=False, do_constant_folding=False, training=torch.onnx.TrainingMode.TRAINING)
 case("transformer", block, torch.randn(STEPS, 2, 5, 8), torch.randn(STEPS, 2, 5, 8), F.mse_loss, lambda p: optim.AdamW(p, 0.01, eps=1e-4))
 
 save_file(tensors, Path(__file__).with_name("train.safetensors"))
