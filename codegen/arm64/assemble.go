@@ -67,7 +67,13 @@ func (a *assembler) branchIf(f, opposite *form) branch {
 	return a.branch(jump, 0)
 }
 
-func (a *assembler) aim(b branch, target int) { a.patch(b.at, b.form, int64(target-b.at)) }
+// aim sets a branch's target. Code that has outgrown its short branches is left
+// unfinished, since it will be written again with far ones.
+func (a *assembler) aim(b branch, target int) {
+	if a.far || len(a.code) < branchReach {
+		a.patch(b.at, b.form, int64(target-b.at))
+	}
+}
 
 func (a *assembler) loadImmediate(d reg, n int64) {
 	sign := n >> 63

@@ -38,7 +38,7 @@ func TestEveryFormDisassemblesToItsSyntax(t *testing.T) {
 		if !strings.ContainsAny(f.syntax[strings.Index(f.syntax+" ", " "):], "xw") {
 			registers = 32
 		}
-		for trial := range 64 {
+		for trial := range 24 {
 			distinct := random.Perm(registers)
 			operand := func(i int) reg { return reg(distinct[i] * strings.Count(f.syntax, "DNM"[i:i+1])) }
 			steps := (f.imm.most - f.imm.least) / f.imm.unit

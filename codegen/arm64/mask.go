@@ -76,7 +76,11 @@ func (s *selector) guardOf(t ir.Type, count, mask value) value {
 		}
 		return s.extract(umov, ir.I64, s.op1(xtn[2], mask), 0)
 	case count != none:
-		return s.Derive(count, countGuard+isel.LaneSize(t)/8, func() value {
+		way := countGuard
+		if t.IsWide() {
+			way = wideCountGuard
+		}
+		return s.Derive(count, way, func() value {
 			spare := s.scalar(ir.Mul, count, s.Integer(int64(-64/s.Lanes(t)))) // modulo 64
 			return s.scalarOp(lsr, s.Integer(-1), spare)
 		})

@@ -86,9 +86,8 @@ func (s *selector) addressOf(a *access, lane int) address {
 		at.disp += index * size
 		return at
 	}
-	way := laneIndex + lane*isel.LaneSize(a.indexType)/4 + 4*(isel.LaneSize(a.indexType)/8)
-	index := s.Derive(a.indices, way, func() value { return s.extract(smov, a.indexType, a.indices, lane) })
-	if size == 1 {
+	way := laneIndex + lane + isel.LaneSize(a.indexType)
+	if index := s.Derive(a.indices, way, func() value { return s.extract(smov, a.indexType, a.indices, lane) }); size == 1 {
 		at.base = s.scalarOp(add, at.base, index)
 	} else {
 		at.base = s.apply(regalloc.Scalar, addShifted, at.base, index, log2(size))

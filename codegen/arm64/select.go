@@ -69,11 +69,11 @@ func unsupported(op ir.Op, t ir.Type) string {
 
 // The things that the selector derives once from a value.
 const (
-	countGuard = iota // and one more for 64-bit lanes
-	_
+	countGuard = iota
+	wideCountGuard
 	byteSums
 	flippedBytes
-	laneIndex // and one more for each further lane
+	laneIndex // plus the lane's number and its size
 )
 
 // apply adds a form of one or two sources, with a result of any class.

@@ -38,7 +38,7 @@ func Run(t *testing.T, target Target) {
 		{"Scalars", testScalars}, {"Lanes", testLanes}, {"Conversions", testConversions}, {"Estimates", testEstimates},
 		{"Masks", testMasks}, {"MaskedOps", testMaskedOps}, {"Negations", testNegations}, {"Dots", testDots},
 		{"Shuffles", testShuffles}, {"Lookups", testLookups},
-		{"Loads", testLoads}, {"Stores", testStores}, {"Addresses", testAddresses}, {"Ordering", testOrdering},
+		{"Loads", testLoads}, {"Elements", testElements}, {"Stores", testStores}, {"Addresses", testAddresses}, {"Ordering", testOrdering},
 		{"Transpose", testTranspose}, {"Fold", testFold}, {"Loops", testLoops}, {"Random", testRandom},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, target) })
