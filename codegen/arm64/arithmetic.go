@@ -1,7 +1,6 @@
 package arm64
 
 import (
-	"math"
 	"math/bits"
 
 	"github.com/weft-tensor/weft/codegen/ir"
@@ -85,26 +84,6 @@ func (s *selector) fma(t ir.Type, x, y, z value) value {
 	}
 	f, x, y, lane := s.matchFactors(t, whole.of(t), byElement.of(t), x, y)
 	return s.update(f, z, x, y, lane)
-}
-
-// dot computes DotBytes, given a bound on the unsigned bytes.
-func (s *selector) dot(unsigned, signed, sum value, largest int) value {
-	const t, topBits = ir.I32, 0x80808080
-	if largest <= math.MaxInt8 {
-		f, x, y, lane := s.matchFactors(t, sdot, sdotElement, unsigned, signed)
-		return s.update(f, sum, x, y, lane)
-	}
-	if s.isa >= I8MM {
-		f, x, y, lane := s.matchFactors(t, usdot, usdotElement, unsigned, signed)
-		if x != unsigned {
-			f = sudotElement
-		}
-		return s.update(f, sum, x, y, lane)
-	}
-	// As signed, a byte with its top bit flipped is 128 less, and 0x80 is -128.
-	flipped := s.Derive(unsigned, flippedBytes, func() value { return s.WithBits(ir.Xor, t, unsigned, topBits) })
-	excess := s.Derive(signed, byteSums, func() value { return s.dot(s.Splat(t, topBits), signed, s.Splat(t, 0), 0) })
-	return s.op2(vsub.of(t), s.dot(flipped, signed, sum, 0), excess)
 }
 
 func (s *selector) integerArithmetic(op ir.Op, t ir.Type, x, y value) value {

@@ -42,6 +42,7 @@ type detail struct {
 	recipe   recipe
 	guard    uint8
 
+	offset  bool    // it is the subtraction that ends an offsetDot
 	element element // a place where what it holds in every lane can be had without it
 }
 

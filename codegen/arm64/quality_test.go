@@ -94,8 +94,8 @@ func TestMatMulKeepsItsTileInRegisters(t *testing.T) {
 			product(g).Output("c")
 			loop := busiestLoop(listing(t, arm64.Base, g), "fmla[]")
 			text, c := strings.Join(loop, "\n"), count(loop)
-			assert.GreaterOrEqual(t, c["fmla[]"], 20, "enough chains for four pipes of four cycles\n%s", text)
-			assert.GreaterOrEqual(t, c["fmla[]"], 2*(c["ldr"]+c["ldur"]), "products to each load\n%s", text)
+			assert.GreaterOrEqual(t, c["fmla[]"], 20, "enough products to hide the loop itself\n%s", text)
+			assert.LessOrEqual(t, 4*(c["ldr"]+c["ldur"]), 3*c["fmla[]"], "three load pipes must feed four of FMLA\n%s", text)
 			assert.NotRegexp(t, `\[x[012]\b`, text, "a spill, a parameter or a constant is read from memory")
 			for name := range c {
 				assert.Contains(t, []string{"fmla[]", "ldr", "ldur", "prfm", "prfum", "add", "sub", "subs", "cmp", "b.gt", "b.lt"}, name, text)
@@ -164,6 +164,13 @@ func TestLoopBodies(t *testing.T) {
 			return k.Op(ir.FMA, k.Op(ir.Xor, k.read(ir.Load, ir.F32, 0, at), k.Bits(ir.F32, 1<<31)), k.Float(ir.F32, 3), x)
 		}},
 		{arm64.DotProd, "ldr ldr and sdot[]", dot(ir.Load, ir.LoadSplat, 0x0f0f0f0f)},
+		{arm64.DotProd, "ldr ldr ldr eor mov sdot[] sdot[] sdot[] sdot[] sub", func(k kernel, x, at ir.Value) ir.Value {
+			sum := k.Typed(ir.Bitcast, ir.I32, x)
+			for _, offset := range []int{16, 32} {
+				sum = k.Op(ir.DotBytes, k.read(ir.Load, ir.I32, 0, at), k.read(ir.LoadSplat, ir.I32, offset, at), sum)
+			}
+			return k.Typed(ir.Bitcast, ir.F32, sum)
+		}},
 		{arm64.I8MM, "ldr ldr usdot[]", dot(ir.Load, ir.LoadSplat, 0)},
 		{arm64.I8MM, "ldr ldr sudot[]", dot(ir.LoadSplat, ir.Load, 0)},
 	} {

@@ -71,9 +71,10 @@ func unsupported(op ir.Op, t ir.Type) string {
 const (
 	countGuard = iota
 	wideCountGuard
-	byteSums
 	flippedBytes
 	laneIndex // plus the lane's number and its size
+
+	offsetAfter = laneIndex + vectorSize // plus the value that it adds to
 )
 
 // apply adds a form of one or two sources, with a result of any class.
