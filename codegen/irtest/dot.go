@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/weft-tensor/weft/codegen/ir"
 )
 
@@ -27,6 +29,17 @@ func testDots(t *testing.T, target Target) {
 	for bits := 4; bits < 8; bits++ {
 		narrowings[fmt.Sprint(bits, " bits")] = func(b *trial, x ir.Value, _ int) ir.Value { return with(b, ir.And, x, (1<<bits-1)*0x01010101) }
 	}
+	plain := target
+	plain.Machine.Dots = false
+	t.Run("written out", func(t *testing.T) {
+		b := newTrial(t, plain)
+		out := b.over(ir.I32, values, func(x ir.Value) ir.Value { return b.Op(ir.DotBytes, x, b.Bits(ir.I32, 0x80ff7f02), x) })
+		b.run(b.Finish())
+		for i, x := range values {
+			want, _ := evaluate(ir.DotBytes, ir.I32, x, 0x80ff7f02, x)
+			require.Equal(b.t, want, out.elements()[i])
+		}
+	})
 	for name, narrow := range narrowings {
 		try(t, target, name, func(b *trial) {
 			for _, steps := range []int{1, 2, 8, 9, 20} {

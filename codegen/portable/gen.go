@@ -43,6 +43,7 @@ var operations = []operation{
 	{"absInts", "T signed", "T", "T", "max(a, -a)", 0},
 	{"shl", "T integer", "T", "T", "a << uint64(b)", 0},
 	{"shr", "T integer", "T", "T", "a >> uint64(b)", 0},
+	{"dotBytes", "", "int32", "int32", "dot(a, b) + c", slow},
 	{"and", "T unsigned", "T", "T", "a & b", folds},
 	{"or", "T unsigned", "T", "T", "a | b", folds},
 	{"xor", "T unsigned", "T", "T", "a ^ b", folds},

@@ -587,6 +587,112 @@ func shr[T integer](s *step, f frame) {
 	}
 }
 
+func dotBytes(s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[int32](a, i)
+			b := block[int32](b, i)
+			c := block[int32](c, i)
+			dst := block[int32](dst, i)
+			for k := range min(blockLanes, n-i) {
+				dst[k] = dot(a[k], b[k]) + c[k]
+			}
+		}
+	case 0b1:
+		a := *scalar[int32](f, s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[int32](b, i)
+			c := block[int32](c, i)
+			dst := block[int32](dst, i)
+			for k := range min(blockLanes, n-i) {
+				dst[k] = dot(a, b[k]) + c[k]
+			}
+		}
+	case 0b10:
+		b := *scalar[int32](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[int32](a, i)
+			c := block[int32](c, i)
+			dst := block[int32](dst, i)
+			for k := range min(blockLanes, n-i) {
+				dst[k] = dot(a[k], b) + c[k]
+			}
+		}
+	case 0b11:
+		a := *scalar[int32](f, s.a)
+		b := *scalar[int32](f, s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			c := block[int32](c, i)
+			dst := block[int32](dst, i)
+			for k := range min(blockLanes, n-i) {
+				dst[k] = dot(a, b) + c[k]
+			}
+		}
+	case 0b100:
+		c := *scalar[int32](f, s.c)
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[int32](a, i)
+			b := block[int32](b, i)
+			dst := block[int32](dst, i)
+			for k := range min(blockLanes, n-i) {
+				dst[k] = dot(a[k], b[k]) + c
+			}
+		}
+	case 0b101:
+		a := *scalar[int32](f, s.a)
+		c := *scalar[int32](f, s.c)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[int32](b, i)
+			dst := block[int32](dst, i)
+			for k := range min(blockLanes, n-i) {
+				dst[k] = dot(a, b[k]) + c
+			}
+		}
+	case 0b110:
+		b := *scalar[int32](f, s.b)
+		c := *scalar[int32](f, s.c)
+		a := f.vector(s.a)
+		n := min(f.lanes(s.a))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[int32](a, i)
+			dst := block[int32](dst, i)
+			for k := range min(blockLanes, n-i) {
+				dst[k] = dot(a[k], b) + c
+			}
+		}
+	case 0b111:
+		a := *scalar[int32](f, s.a)
+		b := *scalar[int32](f, s.b)
+		c := *scalar[int32](f, s.c)
+		*scalar[int32](f, s.dst) = dot(a, b) + c
+	}
+}
+
 func and[T unsigned](s *step, f frame) {
 	switch s.uniform {
 	case 0b0:

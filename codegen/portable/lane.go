@@ -65,3 +65,8 @@ func fusedMulAdd32(a, b, c float32) float32 {
 	}
 	return float32(math.Float64frombits(bits))
 }
+
+// dot sums the products of a's bytes, unsigned, and b's, signed.
+func dot(a, b int32) int32 {
+	return a&0xff*int32(int8(b)) + a>>8&0xff*int32(int8(b>>8)) + a>>16&0xff*int32(int8(b>>16)) + a>>24&0xff*(b>>24)
+}

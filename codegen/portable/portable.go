@@ -17,7 +17,7 @@ import (
 
 // Machine describes the target.
 func Machine() ir.Machine {
-	return ir.Machine{Lanes: maxLanes, Registers: 32, L1: 32 << 10, L2: 512 << 10, LookupLanes: 256}
+	return ir.Machine{Lanes: maxLanes, Registers: 32, L1: 32 << 10, L2: 512 << 10, LookupLanes: 256, Dots: true}
 }
 
 // Code is a compiled Func. It is immutable, so any number of goroutines may

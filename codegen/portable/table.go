@@ -38,6 +38,8 @@ var lanewise = map[ir.Op]byType{
 	ir.Or:   byWidth(or[uint32], or[uint64]).withMasks(orMasks),
 	ir.Xor:  byWidth(xor[uint32], xor[uint64]).withMasks(xorMasks),
 
+	ir.DotBytes: {ir.I32: dotBytes},
+
 	ir.MulAdd: floats(mulAdd[float32], mulAdd[float64]),
 	ir.FMA:    floats(fma32, fma64),
 	ir.MinOr:  floats(minOr[float32, uint32], minOr[float64, uint64]),
