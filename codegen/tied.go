@@ -37,7 +37,7 @@ func (g *generator) generateAll(kernels []*kernel.Kernel, into *[]*Kernel) {
 			continue
 		}
 		for _, s := range k.Stages { // consumers must know the layout now
-			if s.Store.Buffer.Order == nil {
+			if b := s.Store.Buffer; b.Order == nil && b.Place != kernel.Scratch {
 				followOperand(s)
 			}
 		}

@@ -194,6 +194,25 @@ func TestWeightsAreKeptOnceAndSmall(t *testing.T) {
 	}
 }
 
+func TestFloatTablesAreKeptOnce(t *testing.T) {
+	const rows, columns = 1530, 40
+	weights, ids := normals(8, rows*columns), []int32{rows - 1, 3, 777}
+	for _, target := range weft.Targets() {
+		g := graph.New()
+		table := ops.Const(g, weights, rows, columns)
+		table.Take(0, ops.Input[int32](g, "ids", shape.Sym("tokens"))).MatMul(table.Transpose()).Output("y")
+		program, inputs := compile(t, g, target), weft.Arrays{"ids": graph.ArrayOf(ids)}
+		out, err := program.Run(t.Context(), inputs)
+		require.NoError(t, err)
+		var x []float32
+		for _, id := range ids {
+			x = append(x, weights[id*columns:][:columns]...)
+		}
+		requireProduct(t, floats(t, out["y"]), x, weights, columns)
+		assert.InEpsilon(t, 4*len(weights), memory(t, program, inputs).Weights, 0.01, target)
+	}
+}
+
 func memory(t *testing.T, program *weft.Program, inputs weft.Arrays) runtime.BufferPlan {
 	plan, err := program.BufferPlan(inputs)
 	require.NoError(t, err)
