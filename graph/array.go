@@ -181,7 +181,8 @@ func (a Array) Stride(axis int) int {
 }
 
 // Bytes returns the memory from a's lowest element to its highest, which for a
-// contiguous array is exactly its elements.
+// contiguous array is exactly its elements. An array over a file is first copied
+// to the heap, which Borrow avoids.
 func (a Array) Bytes() []byte {
 	if a.mapped != nil {
 		return a.mapped.move()
