@@ -69,7 +69,7 @@ func drawGraph(g *graph.Graph, sources *sourceTable) diagram {
 	var place func(n *graph.Node) int
 	place = func(n *graph.Node) int {
 		if _, placed := places[n]; !placed {
-			r := row{Text: n.String(), Kind: kindOf(n.Op), Sources: sources.of(n)}
+			r := row{Text: describe(n), Kind: kindOf(n.Op), Sources: sources.of(n)}
 			for _, arg := range n.Args {
 				r.operands = append(r.operands, place(arg))
 			}

@@ -17,10 +17,20 @@ var files embed.FS
 
 // The template escapes every name that comes from a graph.
 var pageTemplate = template.Must(template.New("page.html").Funcs(template.FuncMap{
-	"bytes":  memory.Format,
-	"micros": func(d time.Duration) string { return fmt.Sprintf("%.1f", d.Seconds()*1e6) },
-	"join":   strings.Join,
+	"bytes":   memory.Format,
+	"micros":  func(d time.Duration) string { return fmt.Sprintf("%.1f", d.Seconds()*1e6) },
+	"rounded": rounded,
+	"join":    strings.Join,
 }).ParseFS(files, "*"))
+
+// rounded keeps four digits.
+func rounded(d time.Duration) time.Duration {
+	unit := time.Nanosecond
+	for d/unit >= 10000 {
+		unit *= 10
+	}
+	return d.Round(unit)
+}
 
 // A page is all that the template shows.
 type page struct {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/weft-tensor/weft/graph"
@@ -54,12 +55,20 @@ func comparePasses(steps []step, sources *sourceTable) []pass {
 
 func listNodes(g *graph.Graph, sources *sourceTable) (lines []line) {
 	for _, n := range liveNodes(g) {
-		text := n.String()
+		text := describe(n)
 		// The text is "%id = op", a word for each operand, and then the attributes and the type.
 		rest := strings.SplitN(text, " ", 4+len(n.Args))[3+len(n.Args)]
 		lines = append(lines, line{Text: text, Source: sources.of(n), identity: identity{n.Site, n.Op, rest}})
 	}
 	return lines
+}
+
+// describe leaves out the values of weights, which would push their type out of view.
+func describe(n *graph.Node) string {
+	if n.Op == graph.Const && n.Attrs.Array.Len() > 4 {
+		return fmt.Sprintf("%%%d = const : %v%v", n.ID(), n.DType, n.Shape)
+	}
+	return n.String()
 }
 
 func liveNodes(g *graph.Graph) (nodes []*graph.Node) {

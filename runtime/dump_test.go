@@ -96,3 +96,9 @@ func TestListing(t *testing.T) {
 	assert.Contains(t, kernels[0].Buffers, weft.BufferUse{Place: "input", Name: "x", Type: "float32[32,32]", Reads: true})
 	assert.Contains(t, kernels[0].Loops, "reduce.add")
 }
+
+func TestProfileAbridgesLongLines(t *testing.T) {
+	long := strings.Repeat("x", 100)
+	assert.Contains(t, weft.Profile{{Lines: []string{long, "a", "b"}}}.String(), long+" and 2 more\n")
+	assert.Contains(t, weft.Profile{{Lines: []string{"a", "b"}}}.String(), "a b\n")
+}

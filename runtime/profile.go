@@ -79,7 +79,19 @@ func (p Profile) String() string {
 	rows := []string{"\tµs\tshare\tGFLOP/s\tGB/s\tthreads\tlines"}
 	for _, k := range p {
 		rows = append(rows, fmt.Sprintf("%s\t%.2f\t%.1f%%\t%.1f\t%.1f\t%d\t%s", k.Name, k.Time.Seconds()*1e6,
-			100*float64(k.Time)/float64(max(total, 1)), k.GFLOPS(), k.GBPS(), k.Threads, strings.Join(k.Lines, " ")))
+			100*float64(k.Time)/float64(max(total, 1)), k.GFLOPS(), k.GBPS(), k.Threads, abridge(k.Lines)))
 	}
 	return table(append(rows, fmt.Sprintf("total\t%.2f", total.Seconds()*1e6)))
+}
+
+// abridge joins as many lines as a terminal has room for, since a model's nodes have long names.
+func abridge(lines []string) string {
+	const room = 80
+	width := 0
+	for i, line := range lines {
+		if width += len(line) + 1; i > 0 && width > room {
+			return fmt.Sprintf("%s and %d more", strings.Join(lines[:i], " "), len(lines)-i)
+		}
+	}
+	return strings.Join(lines, " ")
 }

@@ -15,19 +15,10 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-func (j *job) inputNames() (names []string) {
-	for _, port := range j.model.Inputs() {
-		names = append(names, port.Name)
-	}
-	return names
-}
-
-func (j *job) takes(name string) bool { return slices.Contains(j.inputNames(), name) }
-
 func (j *job) readInputs() (err error) {
 	j.arrays = weft.Arrays{}
 	if j.flags.Inputs != "" {
-		if j.arrays, err = readArrays(j.flags.Inputs, j.inputNames()); err != nil {
+		if j.arrays, err = readArrays(j.flags.Inputs, j.names); err != nil {
 			return err
 		}
 	}
@@ -38,8 +29,8 @@ func (j *job) readInputs() (err error) {
 	}
 	weights := j.model.Weights()
 	for _, name := range slices.Sorted(maps.Keys(j.arrays)) {
-		if _, isWeight := weights[name]; !isWeight && !j.takes(name) {
-			return fmt.Errorf("the model has no input %q; its inputs are %q", name, j.inputNames())
+		if _, isWeight := weights[name]; !isWeight && !slices.Contains(j.names, name) {
+			return fmt.Errorf("the model has no input %q; its inputs are %q", name, j.names)
 		}
 	}
 	return nil

@@ -45,6 +45,7 @@ func (f *modelFlags) checkDestination(path string) error {
 type job struct {
 	flags  *modelFlags
 	model  *onnx.Model
+	names  []string // of the model's inputs
 	arrays weft.Arrays
 	sizes  map[string]int
 }
@@ -55,6 +56,9 @@ func (f *modelFlags) load() (*job, error) {
 		return nil, err
 	}
 	j := &job{flags: f, model: model}
+	for _, port := range model.Inputs() {
+		j.names = append(j.names, port.Name)
+	}
 	if err := j.readInputs(); err != nil {
 		return nil, err
 	}
@@ -74,7 +78,7 @@ func (f *modelFlags) loadSeeded(ctx context.Context, c console) (*job, error) {
 func (j *job) graph() (*graph.Graph, weft.Arrays, error) {
 	options := []onnx.Option{onnx.SpecializeTo(j.arrays), onnx.Outputs(j.flags.Select...)}
 	for name, a := range j.arrays {
-		if !j.takes(name) {
+		if !slices.Contains(j.names, name) {
 			options = append(options, onnx.Bind(name, a)) // in place of a default
 		}
 	}
