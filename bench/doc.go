@@ -6,10 +6,14 @@
 //
 //	go test -run '^$' -bench 'Board/softmax$' ./bench
 //
-// Three environment variables adjust them:
+// BenchmarkCallers, CollectionPause, Cancellation, Strided, NewSize and Scale measure the
+// runtime inside a server and at its limits, as the TestSoak tests do over a long time.
+//
+// Environment variables adjust them:
 //
 //	WEFT_PROFILE=1        also prints each program, and the time of each of its kernels
 //	WEFT_BOARD_CASE=dir   takes a workload's inputs from x0.f32, x1.f32, ... and its weights from w0.f32, ...,
 //	                      and writes its result to y.f32, all as raw little-endian float32
 //	WEFT_OPS=regexp       keeps the rows of BenchmarkOps whose family/dtype/size matches
+//	WEFT_SOAK=10m         turns on the TestSoak tests, which need Linux, and says how long the server is loaded
 package bench
