@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// parseConfig reads a config.json. What it leaves out has transformers' default.
+// parseConfig reads a config.json.
 func (c *checkpoint) parseConfig(text []byte) error {
 	var file struct {
 		Type         string    `json:"model_type"`
@@ -64,7 +64,7 @@ func (c *config) parseLlama(text []byte) error {
 		HeadSize    int     `json:"head_dim"`
 		Width       int     `json:"hidden_size"`
 		Context     int     `json:"max_position_embeddings"`
-		Window      int     `json:"sliding_window"`
+		Window      *int    `json:"sliding_window"`
 		SomeWindows bool    `json:"use_sliding_window"`
 		Epsilon     float64 `json:"rms_norm_eps"`
 		Activation  string  `json:"hidden_act"`
@@ -72,7 +72,8 @@ func (c *config) parseLlama(text []byte) error {
 		rope
 		Scaling    json.RawMessage `json:"rope_scaling"`
 		Parameters json.RawMessage `json:"rope_parameters"` // its name from transformers 5 on
-	}{Context: 2048, Epsilon: 1e-6, Activation: "silu", rope: rope{Base: 10000, Share: 1}, Scaling: []byte("{}"), Parameters: []byte("{}")}
+	}{Context: 2048, Window: new(4096), Epsilon: 1e-6, Activation: "silu",
+		rope: rope{Base: 10000, Share: 1}, Scaling: []byte("{}"), Parameters: []byte("{}")}
 	switch err := cmp.Or(json.Unmarshal(text, &file), json.Unmarshal(file.Scaling, &file.rope), json.Unmarshal(file.Parameters, &file.rope)); {
 	case err != nil:
 		return err
@@ -80,8 +81,8 @@ func (c *config) parseLlama(text []byte) error {
 		return fmt.Errorf("the activation %q is not supported", file.Activation)
 	case file.SomeWindows:
 		return errors.New("use_sliding_window is not supported")
-	case c.architecture == "mistral":
-		c.window = file.Window
+	case c.architecture == "mistral" && file.Window != nil:
+		c.window = *file.Window
 	}
 	c.layers, c.heads, c.keyHeads = file.Layers, file.Heads, cmp.Or(file.KeyHeads, file.Heads)
 	c.headSize = cmp.Or(file.HeadSize, file.Width/max(file.Heads, 1))

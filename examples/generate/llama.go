@@ -33,7 +33,8 @@ func llama(n network, tokens, positions ops.Tensor) ops.Tensor {
 func rotary(c config, positions ops.Tensor) func(ops.Tensor) ops.Tensor {
 	g, pairs := positions.Graph(), len(c.frequencies)
 	angles := positions.Cast(graph.Float32).Outer(ops.Const(g, c.frequencies, pairs)).Unsqueeze(1)
-	cos, sin := angles.Cos(), angles.Sin().Mul(ops.Const(g, []float32{-1, 1}, 2, 1))
+	// Every layer reads these two, and takes its own layout from theirs.
+	cos, sin := angles.Cos().Contiguous(), angles.Sin().Mul(ops.Const(g, []float32{-1, 1}, 2, 1)).Contiguous()
 	return func(x ops.Tensor) ops.Tensor {
 		halves := x.Unflatten(-1, 2, pairs)
 		if c.interleaved {

@@ -13,6 +13,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
+	"runtime/debug"
 )
 
 // A command is what the flags ask for.
@@ -24,10 +25,13 @@ type command struct {
 }
 
 func main() {
+	debug.SetGCPercent(25) // the compiler's garbage would otherwise be a large part of a small model's peak
 	var c command
 	c.declare(flag.CommandLine)
 	flag.Parse()
-	if err := c.run(context.Background(), flag.Args(), os.Stdout, os.Stderr); err != nil {
+	out := os.Stdout
+	os.Stdout = os.Stderr // the hub's client prints its progress with fmt.Printf
+	if err := c.run(context.Background(), flag.Args(), out, os.Stderr); err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
 		os.Exit(1)
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
@@ -14,8 +13,10 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-// batch is the most tokens in one run. It keeps the memory for a long prompt small.
-const batch = 128
+const (
+	batch   = 128  // the most tokens in one run, which keeps the memory for a long prompt small
+	planned = 4096 // the longest text whose memory is claimed in advance
+)
 
 // options say what to compile.
 type options struct {
@@ -32,7 +33,6 @@ type model struct {
 	program  *weft.Program
 	call     *weft.Call
 	caches   []*nn.Cache
-	capacity int
 	streamed int // the bytes of weights that a run reads
 	random   *rand.Rand
 
@@ -44,11 +44,12 @@ type model struct {
 
 func compile(c *checkpoint, o options) (*model, error) {
 	g := graph.New()
-	n := network{config: c.config, weights: newWeights(g, c.weights, o.bits), caches: newCaches(c.config, o.capacity), everyPosition: o.everyPosition}
+	n := network{config: c.config, weights: newWeights(g, c.weights), caches: newCaches(c.config, o.capacity),
+		bits: o.bits, everyPosition: o.everyPosition}
 	if n.window >= o.capacity {
 		n.window = 0
 	}
-	count := shape.Bounded("n", batch)
+	count, longest := shape.Bounded("n", batch), min(batch, o.capacity)
 	logits := architectures[c.architecture](n, ops.Input[int32](g, "tokens", 1, count), n.caches[0].Positions(g, count))
 	draw := ops.Input[float32](g, "draw")
 	if o.everyPosition {
@@ -67,12 +68,24 @@ func compile(c *checkpoint, o options) (*model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &model{program: program, caches: n.caches, capacity: o.capacity, streamed: n.streamed,
-		random: rand.New(rand.NewPCG(o.seed, 0)), tokens: make([]int32, 1, batch)}
-	if m.call, err = program.Bind(m.arrays()); err != nil {
+	m := &model{program: program, caches: n.caches, streamed: n.streamed,
+		random: rand.New(rand.NewPCG(o.seed, 0)), tokens: make([]int32, longest)}
+	if err := m.bind(graph.Zeros(graph.Float32, 1, c.keyHeads, min(o.capacity, planned)-longest, c.headSize)); err != nil {
 		return nil, errors.Join(err, program.Close())
 	}
 	return m, nil
+}
+
+// bind plans the call's memory for a whole batch after a long past, so that no smaller run allocates.
+func (m *model) bind(past graph.Array) (err error) {
+	defer m.reset()
+	for _, state := range m.program.States() {
+		if err := state.Set(past); err != nil {
+			return err
+		}
+	}
+	m.call, err = m.program.Bind(m.arrays())
+	return err
 }
 
 func (m *model) arrays() (inputs, outputs weft.Arrays) {
@@ -83,14 +96,14 @@ func (m *model) arrays() (inputs, outputs weft.Arrays) {
 // feed adds tokens to the text, and returns the one that is chosen to follow them.
 func (m *model) feed(ctx context.Context, tokens ...int32) (int32, error) {
 	m.draw[0] = m.random.Float32()
-	for part := range slices.Chunk(tokens, batch) {
-		if len(part) != len(m.tokens) {
-			m.tokens = m.tokens[:len(part)]
+	for len(tokens) > 0 {
+		if n := min(len(tokens), batch); n != len(m.tokens) {
+			m.tokens = m.tokens[:n]
 			if err := m.call.Rebind(m.arrays()); err != nil {
 				return 0, err
 			}
 		}
-		copy(m.tokens, part)
+		tokens = tokens[copy(m.tokens, tokens):]
 		if err := m.call.Run(ctx); err != nil {
 			return 0, err
 		}

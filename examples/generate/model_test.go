@@ -72,6 +72,20 @@ func assertLogits(t *testing.T, want, got []float32) {
 	assert.True(t, worst <= 1e-3)
 }
 
+// centred takes out the logits' mean, which changes no probability. At a few positions of GPT-2's that mean is
+// ill-conditioned: transformers itself gives values 3e-3 apart with and without its cache.
+func centred(logits []float32) []float32 {
+	var mean float64
+	for _, x := range logits {
+		mean += float64(x) / float64(len(logits))
+	}
+	out := make([]float32, len(logits))
+	for i, x := range logits {
+		out[i] = x - float32(mean)
+	}
+	return out
+}
+
 func matchTransformers(t *testing.T, path string) {
 	c, want := load(t, path)
 	require.Equal(t, want.IDs, c.tokenizer.Encode(want.Prompt))
@@ -84,12 +98,16 @@ func matchTransformers(t *testing.T, path string) {
 		greedy = append(greedy, next)
 	}
 	assert.Equal(t, want.Greedy, greedy)
-	assertLogits(t, want.Last, logits)
+	assertLogits(t, centred(want.Last), centred(logits))
 	assert.InEpsilon(t, want.Perplexity, ferryPerplexity(t, c, options{}), 1e-4)
 }
 
 func TestTinyModelsMatchTransformers(t *testing.T) {
-	for _, path := range []string{"gpt2", "llama", "mistral", "qwen2", "qwen3", "gpt2/bf16.gguf", "llama/bf16.gguf", "qwen3/bf16.gguf"} {
+	paths := []string{"gpt2", "llama/bf16.gguf", "llama", "mistral", "qwen2", "qwen3", "gpt2/bf16.gguf", "qwen3/bf16.gguf"}
+	if testing.Short() {
+		paths = paths[:2]
+	}
+	for _, path := range paths {
 		t.Run(path, func(t *testing.T) { matchTransformers(t, filepath.Join("testdata", path)) })
 	}
 }
@@ -110,12 +128,16 @@ func TestPretrainedModelsMatchTransformers(t *testing.T) {
 }
 
 func TestQuantisingStaysClose(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it compiles six programs")
+	}
 	for _, name := range []string{"gpt2", "llama"} {
-		c, want := load(t, filepath.Join("testdata", name))
+		c, _ := load(t, filepath.Join("testdata", name))
+		unrounded := ferryPerplexity(t, c, options{})
 		for bits, share := range map[int]float64{8: 0.01, 4: 0.1} {
 			got := ferryPerplexity(t, c, options{bits: bits})
-			assert.InEpsilon(t, want.Perplexity, got, share, "%s with %d bits", name, bits)
-			assert.NotEqual(t, ferryPerplexity(t, c, options{}), got)
+			assert.InEpsilon(t, unrounded, got, share, "%s with %d bits", name, bits)
+			assert.NotEqual(t, unrounded, got)
 		}
 	}
 }
@@ -128,6 +150,12 @@ func TestQuantisingGivesWhatAQuantisedFileHolds(t *testing.T) {
 	_, b := feed(t, there, want.IDs...)
 	assertLogits(t, a, b)
 	assert.Equal(t, there.streamed, here.streamed)
+}
+
+func TestTheVocabularyKeepsEightBits(t *testing.T) {
+	c, _ := load(t, "testdata/gpt2")
+	const vocabularyBlocks, otherBlocks = 272, 2 * 6 * 32
+	assert.Equal(t, vocabularyBlocks*34+otherBlocks*18, compiled(t, c, options{bits: 4, capacity: 1}).streamed)
 }
 
 func TestALongPromptIsItsTokensOneByOne(t *testing.T) {

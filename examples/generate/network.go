@@ -19,6 +19,7 @@ type network struct {
 	*weights
 	prefix        string
 	caches        []*nn.Cache
+	bits          int  // to quantise the matrices to, or 0
 	everyPosition bool // gets logits, and not only the last
 }
 
@@ -27,13 +28,21 @@ func (n network) in(list string, index int) network {
 	return n
 }
 
+// vocabulary is for the matrices with a row for each token. They keep 8 bits: with 4, GPT-2's perplexity is near 1000.
+func (n network) vocabulary() network {
+	if n.bits != 0 {
+		n.bits = 8
+	}
+	return n
+}
+
 func (n network) embed(name string, ids ops.Tensor) ops.Tensor {
-	return n.matrix(n.prefix + name + ".weight").Rows(ids)
+	return n.matrix(n.prefix+name+".weight", n.vocabulary().bits).Rows(ids)
 }
 
 // linear adds a bias if the checkpoint has one.
 func (n network) linear(name string, x ops.Tensor) ops.Tensor {
-	y := n.multiply(n.prefix+name+".weight", x)
+	y := n.multiply(n.prefix+name+".weight", n.bits, x)
 	if bias := n.prefix + name + ".bias"; n.has(bias) {
 		y = y.Add(n.floats(bias))
 	}
@@ -64,9 +73,9 @@ func (n network) logits(x ops.Tensor, embeddings string) ops.Tensor {
 		x = x.At(0, -1)
 	}
 	if n.tied {
-		return n.linear(embeddings, x)
+		return n.vocabulary().linear(embeddings, x)
 	}
-	return n.linear("lm_head", x)
+	return n.vocabulary().linear("lm_head", x)
 }
 
 func newCaches(c config, capacity int) (caches []*nn.Cache) {

@@ -36,14 +36,13 @@ func (w dense) Rows(ids ops.Tensor) ops.Tensor {
 type weights struct {
 	g        *graph.Graph
 	stored   map[string]stored
-	bits     int               // to quantise matrices of floats to, or 0
 	matrices map[string]matrix // so that tied embeddings exist once
 	used     map[string]bool
 	streamed int // the bytes that every run reads in full
 }
 
-func newWeights(g *graph.Graph, all map[string]stored, bits int) *weights {
-	return &weights{g: g, stored: all, bits: bits, matrices: map[string]matrix{}, used: map[string]bool{}}
+func newWeights(g *graph.Graph, all map[string]stored) *weights {
+	return &weights{g: g, stored: all, matrices: map[string]matrix{}, used: map[string]bool{}}
 }
 
 func (w *weights) has(name string) bool {
@@ -74,15 +73,16 @@ func (w *weights) refuse(format string, args ...any) ops.Tensor {
 	return ops.Zeros(w.g, graph.Float32).Errorf(format, args...)
 }
 
-func (w *weights) matrix(name string) matrix {
+// matrix quantises floats to so many bits, unless that is 0.
+func (w *weights) matrix(name string, bits int) matrix {
 	switch s := w.stored[name]; {
 	case w.matrices[name] != nil:
-	case s.blocks != nil && w.bits != 0:
+	case s.blocks != nil && bits != 0:
 		w.matrices[name] = dense{w.refuse("-quantize needs floats, and weight %q is %v already", name, s.blocks.Type)}
 	case s.blocks != nil:
 		w.matrices[name], w.used[name] = s.blocks.Matrix(w.g), true
-	case w.bits != 0:
-		w.matrices[name] = quant.Quantize(w.tensor(name), w.bits)
+	case bits != 0:
+		w.matrices[name] = quant.Quantize(w.tensor(name), bits)
 	default:
 		w.matrices[name] = dense{w.tensor(name)}
 	}
@@ -90,14 +90,14 @@ func (w *weights) matrix(name string) matrix {
 }
 
 // multiply returns x times a transposed matrix.
-func (w *weights) multiply(name string, x ops.Tensor) ops.Tensor {
-	if s := w.stored[name]; s.blocks == nil && w.bits != 0 {
+func (w *weights) multiply(name string, bits int, x ops.Tensor) ops.Tensor {
+	if s := w.stored[name]; s.blocks == nil && bits != 0 {
 		const scaleBytes = 2
-		w.streamed += s.array.Len() / quant.BlockSize * (quant.BlockSize*w.bits/8 + scaleBytes)
+		w.streamed += s.array.Len() / quant.BlockSize * (quant.BlockSize*bits/8 + scaleBytes)
 	} else {
-		w.streamed += len(s.array.Bytes())
+		w.streamed += s.array.Len() * s.array.DType().Size()
 	}
-	return w.matrix(name).Linear(x)
+	return w.matrix(name, bits).Linear(x)
 }
 
 // unused returns the names that no layer has asked for, in order.

@@ -56,7 +56,7 @@ type step struct {
 	UseRegex         *bool   `json:"use_regex,omitzero"`
 	Replacement      string  `json:"replacement,omitzero"`
 	PrependScheme    string  `json:"prepend_scheme,omitzero"`
-	Split            bool    `json:"split,omitzero"`
+	Split            *bool   `json:"split,omitzero"`
 
 	Single        []struct{ SpecialToken *struct{ ID string } } `json:"single,omitzero"`
 	SpecialTokens map[string]struct{ IDs []int32 }              `json:"special_tokens,omitzero"`
@@ -117,6 +117,14 @@ func (d *description) simplify() (spaced bool, err error) {
 		}
 	}
 	splitters := d.PreTokenizer.flat()
+	byteLevel := slices.ContainsFunc(splitters, func(s step) bool { return s.Type == "ByteLevel" })
+	sentencePiece := slices.ContainsFunc(d.Decoder.flat(), func(s step) bool { return s.Pattern.String == space })
+	switch {
+	case d.PreTokenizer.Type == "Metaspace":
+		d.PreTokenizer.Split = cmp.Or(d.PreTokenizer.Split, new(true))
+	case byteLevel == sentencePiece || sentencePiece && len(splitters) > 0:
+		return false, fmt.Errorf("the pre-tokenizer %q with the decoder %q is neither byte-level BPE nor SentencePiece", d.PreTokenizer.Type, d.Decoder.Type)
+	}
 	for i, s := range splitters {
 		if s.Type == "Digits" && s.IndividualDigits {
 			splitters[i] = split(`\p{N}`)

@@ -80,14 +80,15 @@ func TestAVocabularyGivesPythonsIDs(t *testing.T) {
 }
 
 func TestWhatIsNotSupportedIsRefused(t *testing.T) {
-	const model = `"model": {"vocab": {"a": 0}, "merges": []}`
+	const bytes = `"pre_tokenizer": {"type": "ByteLevel"}, `
+	const model = bytes + `"model": {"vocab": {"a": 0}, "merges": []}`
 	for cause, text := range map[string]string{
 		"no BPE vocabulary":      `{"model": {"type": "WordPiece", "vocab": {"a": 0}}}`,
-		"the id -1":              `{"model": {"vocab": {"a": -1}, "merges": []}}`,
+		"the id -1":              `{` + bytes + `"model": {"vocab": {"a": -1}, "merges": []}}`,
 		"the id 2000000000":      `{"added_tokens": [{"id": 2000000000, "content": "b"}], ` + model + `}`,
 		"lstrip":                 `{"added_tokens": [{"id": 1, "content": "b", "lstrip": true}], ` + model + `}`,
 		"normalizer Lowercase":   `{"normalizer": {"type": "Lowercase"}, ` + model + `}`,
-		"Whitespace":             `{"pre_tokenizer": {"type": "Whitespace"}, ` + model + `}`,
+		"Whitespace":             `{` + model + `, "pre_tokenizer": {"type": "Whitespace"}}`,
 		"post-processor Roberta": `{"post_processor": {"type": "RobertaProcessing"}, ` + model + `}`,
 	} {
 		_, err := Parse([]byte(text))
