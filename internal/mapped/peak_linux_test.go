@@ -41,7 +41,7 @@ func TestCompileNeedsLittleMoreThanTheWeights(t *testing.T) {
 		rest = rest[len(part):]
 		return ops.ConstOf(g, f.Array(graph.Float32, part, rows, width))
 	}
-	x := matrix(vocabulary).Take(0, ops.Input[int32](g, "ids", 16))
+	x := matrix(vocabulary).Take(0, ops.Input[int32](g, "ids", 8))
 	for range layers {
 		x = x.MatMul(matrix(width))
 	}
