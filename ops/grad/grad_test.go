@@ -136,3 +136,11 @@ func TestManySlicesCostLinearWork(t *testing.T) {
 	assert.Less(t, elements, 20*n)
 	assert.Equal(t, eval(t, x.Mul(2)), eval(t, gradient))
 }
+
+func TestDropoutsGradientHasTheForwardMask(t *testing.T) {
+	g := graph.New()
+	x := ops.Ones(g, graph.Float32, 100)
+	y := nn.Dropout(x, ops.NewKey(g, 1), 0.75)
+	assert.Subset(t, eval(t, y), []float32{0, 4})
+	assert.Equal(t, eval(t, y), eval(t, grad.Of(y.Sum(), x)[0]))
+}

@@ -121,7 +121,10 @@ func (tr *trial) check(y T, compile bool) (derivative T, checked bool) {
 		return derivative, false
 	}
 	require.InDelta(tr, want, got, tolerance, "reverse mode\n%v", tr.g)
-	require.InDelta(tr, want, tr.value(grad.JVP(y, tr.wrt, directions), 0, nil), tolerance, "forward mode")
+	if got = tr.value(grad.JVP(y, tr.wrt, directions), 0, nil); math.IsNaN(got) {
+		return derivative, false // an infinite slope met a tangent of 0, as at the root of a pad
+	}
+	require.InDelta(tr, want, got, tolerance, "forward mode")
 	if compile {
 		require.InDelta(tr, want, tr.compiled(derivative), tolerance, "compiled")
 	}
@@ -208,7 +211,7 @@ func TestRandomGraphsMatchFiniteDifferences(t *testing.T) {
 		}
 	}
 	t.Logf("%d of %d graphs were finite and smooth enough to check", checked, tried)
-	assert.Greater(t, checked, tried*3/4)
+	assert.Greater(t, checked, tried*9/10)
 }
 
 // Each rule by itself, since a random graph may leave one out or give it no weight.

@@ -27,7 +27,7 @@ func (o PoolOptions) slides(x ops.Tensor) []slide {
 	return all
 }
 
-// MaxPool returns the maximum of each window, in which the padding never wins.
+// MaxPool returns the maximum of each window, in which the padding never wins. The first of a tie gets the gradient.
 func MaxPool(x ops.Tensor, o PoolOptions) ops.Tensor {
 	if x.Err() != nil {
 		return x
