@@ -85,23 +85,29 @@ func (m *Model) apply(g *graph.Graph, c *config, inputs func() map[string]ops.Te
 	if err == nil {
 		return outputs, g.Err()
 	}
-	var unbound *UnboundError
-	if missing := m.missing(c.outputs); len(missing) > 0 && (!errors.As(err, &unbound) || c.examples == nil) {
-		b.site, err = graph.Labelled(m.name), &UnsupportedError{missing}
-	} else if errors.As(err, &unbound) && len(unbound.Inputs) > 0 && c.examples == nil {
-		m.addStatic(unbound, g)
-	}
-	g.At(b.site, func() { g.Fail(b.site, err) })
+	b.fail(c, err)
 	return nil, g.Err()
 }
 
-// addStatic completes an error, so that one message names every input that needs a value.
-func (m *Model) addStatic(e *UnboundError, g *graph.Graph) {
-	for _, input := range g.Inputs() {
-		if name := input.Attrs.Name; m.static[name] && name != e.Inputs[0] {
-			e.Inputs = append(e.Inputs, name)
+// fail records an error in the graph. Building stops at the first trouble, so this adds the rest of its kind.
+func (b *builder) fail(c *config, err error) {
+	site, missing := b.site, b.model.missing(c.outputs)
+	unbound, isUnbound := errors.AsType[*UnboundError](err)
+	switch {
+	case isUnbound && c.examples != nil: // Graph tries again, and may take a branch that lacks nothing
+	case len(missing) > 0:
+		if first, ok := errors.AsType[*UnsupportedError](err); ok && !slices.Contains(missing, first.Missing[0]) {
+			missing = append(missing, first.Missing[0])
+		}
+		site, err = graph.Labelled(b.model.name), &UnsupportedError{missing}
+	case isUnbound && len(unbound.Inputs) > 0:
+		for _, input := range b.g.Inputs() {
+			if name := input.Attrs.Name; b.model.static[name] && name != unbound.Inputs[0] {
+				unbound.Inputs = append(unbound.Inputs, name)
+			}
 		}
 	}
+	b.g.At(site, func() { b.g.Fail(site, err) })
 }
 
 // declare adds an input to g for each of the model's that is not bound.
@@ -128,66 +134,6 @@ func (m *Model) declare(g *graph.Graph, c *config) map[string]ops.Tensor {
 	}
 	require(len(unknown) == 0, "the inputs have no symbolic size %q", slices.Sorted(maps.Keys(unknown)))
 	return inputs
-}
-
-// specialize binds or fixes what kept g from serving the examples, and reports whether it changed anything.
-func (m *Model) specialize(c *config, g *graph.Graph) bool {
-	if c.examples == nil {
-		return false
-	}
-	sizes, before := m.exampleSizes(c.examples), len(c.bound)+len(c.sizes)
-	var unbound *UnboundError
-	switch {
-	case g.Err() == nil:
-		unbound = &UnboundError{Sizes: violated(g, sizes)}
-	case !errors.As(g.Err(), &unbound):
-		return false
-	}
-	for _, name := range unbound.Inputs {
-		if example, ok := c.examples[name]; ok {
-			c.bound[name] = example
-		}
-	}
-	for _, name := range unbound.Sizes {
-		if n, ok := sizes[name]; ok {
-			c.sizes[name] = n
-		}
-	}
-	return len(c.bound)+len(c.sizes) > before
-}
-
-func (m *Model) exampleSizes(examples map[string]graph.Array) map[string]int {
-	sizes := map[string]int{}
-	for _, p := range m.Inputs() {
-		if example := examples[p.Name].Shape(); len(example) == len(p.Shape) {
-			for axis, size := range p.Shape {
-				if symbol, ok := size.Atom(); ok {
-					sizes[symbol.Name] = example[axis]
-				}
-			}
-		}
-	}
-	return sizes
-}
-
-// violated returns the symbols of g's conditions that some sizes break. A symbolic size never
-// broadcasts, so an axis of 1 may break one that ONNX does not have.
-func violated(g *graph.Graph, sizes map[string]int) (symbols []string) {
-	check := func(c shape.Condition) {
-		if !c.Holds(func(symbol shape.Atom) int { return sizes[symbol.Name] }) {
-			symbols = append(symbols, symbolNames(c.A, c.B)...)
-		}
-	}
-	for _, r := range g.Requirements {
-		check(r.Condition)
-	}
-	for _, n := range g.All() {
-		_, _, conditions, _ := n.Infer()
-		for _, c := range conditions {
-			check(c)
-		}
-	}
-	return symbols
 }
 
 // root returns the outermost scope, with the inputs checked against their declarations.

@@ -74,10 +74,12 @@ func (b *builder) check() {
 // run builds the nodes that some names depend on, and returns their values.
 func (b *builder) run(s *scope, names []string) []value {
 	if s.opset > maxOpset {
-		unsupported("opset %d", s.opset)
+		unsupported("%s", lackOfOpset(s.opset))
 	}
 	b.depth++
 	require(b.depth <= maxDepth, "functions and graphs are nested more than %d deep", maxDepth)
+	b.nodes += 1 + len(s.graph.Nodes)
+	b.check()
 	outer := b.site
 	for _, n := range s.graph.Needed(names) {
 		b.site = graph.Labelled(fmt.Sprintf("%s: %s %q", b.model.name, plain(n.Op.String()), cmp.Or(n.Name, n.Outputs[0])))
@@ -98,13 +100,10 @@ func (b *builder) enter(s *scope, inputs []value) []value {
 			s.values[input.Name] = value{}
 		}
 	}
-	b.nodes++
-	b.check()
 	return b.run(s, pb.Names(s.graph.Outputs))
 }
 
 func (b *builder) build(s *scope, n *pb.Node) {
-	b.nodes++
 	c := &call{builder: b, scope: s, node: n, inputs: b.lookUpAll(s, n.Inputs), attributes: map[string]*pb.Attribute{}}
 	for _, a := range n.Attributes {
 		name := a.Name

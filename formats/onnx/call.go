@@ -11,6 +11,8 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
+type tensor = ops.Tensor
+
 // A call is one node being converted. Its methods refuse what does not fit.
 type call struct {
 	*builder
@@ -43,16 +45,16 @@ func (c *call) convert() []value {
 }
 
 // also adds outputs.
-func (c *call) also(tensors ...ops.Tensor) {
+func (c *call) also(tensors ...tensor) {
 	for _, t := range tensors {
 		c.outputs = append(c.outputs, value{Tensor: t})
 	}
 }
 
 // yields makes some values the outputs.
-func (c *call) yields(values ...value) ops.Tensor {
+func (c *call) yields(values ...value) tensor {
 	c.outputs = values
-	return ops.Tensor{}
+	return tensor{}
 }
 
 // wants reports whether the node names an output.
@@ -70,7 +72,7 @@ func (c *call) value(i int) value {
 }
 
 // in returns an input that must be there.
-func (c *call) in(i int) ops.Tensor {
+func (c *call) in(i int) tensor {
 	if c.value(i).isSequence {
 		refuse("the input %s is a sequence, not a tensor", c.inputName(i))
 	}
@@ -78,7 +80,7 @@ func (c *call) in(i int) ops.Tensor {
 }
 
 // ranked is in for an input whose rank must lie between two bounds.
-func (c *call) ranked(i, least, most int) ops.Tensor {
+func (c *call) ranked(i, least, most int) tensor {
 	x := c.in(i)
 	if x.Rank() < least || x.Rank() > most {
 		refuse("the input %s is %v, and cannot have %d axes", c.inputName(i), x, x.Rank())
@@ -87,15 +89,15 @@ func (c *call) ranked(i, least, most int) ops.Tensor {
 }
 
 // optional returns an input, or the zero Tensor.
-func (c *call) optional(i int) ops.Tensor {
+func (c *call) optional(i int) tensor {
 	if !c.given(i) {
-		return ops.Tensor{}
+		return tensor{}
 	}
 	return c.in(i)
 }
 
 // from returns the inputs from one on, of which there must be one or more.
-func (c *call) from(first int) []ops.Tensor {
+func (c *call) from(first int) []tensor {
 	return each(span(first, max(len(c.inputs), first+1)), c.in)
 }
 
@@ -173,6 +175,13 @@ func (c *call) count(name string) int {
 	return n
 }
 
+func (c *call) countOrOne(name string) int {
+	if !c.has(name) {
+		return 1
+	}
+	return c.count(name)
+}
+
 func (c *call) float(name string, fallback float32) float64 {
 	return single(c, name, c.floats(name), float64(fallback))
 }
@@ -189,7 +198,7 @@ func (c *call) dtype(name string, fallback graph.DType) graph.DType {
 }
 
 // axis returns the attribute of that name as an axis of x.
-func (c *call) axis(x ops.Tensor, fallback int) int { return axisOf(x.Rank(), c.int("axis", fallback)) }
+func (c *call) axis(x tensor, fallback int) int { return axisOf(x.Rank(), c.int("axis", fallback)) }
 
 func axisOf(rank, axis int) int {
 	require(axis >= -rank && axis < rank, "axis %d is out of range for rank %d", axis, rank)
@@ -217,15 +226,15 @@ func span(first, end int) (list []int) {
 }
 
 // along shapes a vector so that it lies along one axis of a tensor of some rank.
-func along(vector ops.Tensor, axis, rank int) ops.Tensor {
+func along(vector tensor, axis, rank int) tensor {
 	return vector.Reshape(slices.Repeat(shape.Shape{one}, rank).With(axis, vector.Size()))
 }
 
 // arange returns 0, 1, 2 and so on up to n.
-func (c *call) arange(dtype graph.DType, n shape.Dim) ops.Tensor { return ops.Arange(c.g, dtype, n) }
+func (c *call) arange(dtype graph.DType, n shape.Dim) tensor { return ops.Arange(c.g, dtype, n) }
 
 // wide returns t in the dtype that a composition computes in, so that its result is rounded once.
-func wide(t ops.Tensor) ops.Tensor {
+func wide(t tensor) tensor {
 	if t.DType().IsFloat() && t.DType().Size() == 2 {
 		return t.Cast(graph.Float32)
 	}
@@ -233,7 +242,7 @@ func wide(t ops.Tensor) ops.Tensor {
 }
 
 // fitted refuses t unless it broadcasts to a shape.
-func fitted(t ops.Tensor, to shape.Shape) ops.Tensor {
+func fitted(t tensor, to shape.Shape) tensor {
 	t.Expand(to)
 	return t
 }

@@ -131,7 +131,7 @@ func (e *evaluator) compute(n *graph.Node, place int) number {
 	case graph.Concat:
 		for _, x = range n.Args {
 			size := constant(x.Shape[a.Axis])
-			if index[a.Axis] < size {
+			if e.spend(); index[a.Axis] < size {
 				break
 			}
 			index[a.Axis] -= size

@@ -16,7 +16,7 @@ const (
 
 func init() {
 	register(map[string]operator{
-		"Conv":              {func(c *call) tensor { return c.conv(c.image(0), c.in(1), c.optional(2)) }, "X W B", convAttributes},
+		"Conv":              {func(c *call) tensor { return c.conv(c.in(0), c.in(1), c.optional(2)) }, "X W B", convAttributes},
 		"ConvTranspose":     {convTranspose, "X W B", convAttributes + " output_padding output_shape"},
 		"MaxPool":           {maxPool, "X", windowAttributes + " ceil_mode storage_order"},
 		"AveragePool":       {averagePool, "X", windowAttributes + " ceil_mode count_include_pad"},
@@ -98,17 +98,10 @@ func (w window) patches(x tensor, places shape.Shape, fill any) tensor {
 
 // kernel returns a weight's spatial sizes.
 func (c *call) kernel(x, weight tensor) []int {
-	require(weight.Rank() == x.Rank(), "the weight %v does not fit the input %v", weight, x)
+	require(weight.Rank() == x.Rank() && x.Rank() > 2, "the weight %v does not fit the input %v", weight, x)
 	size := constants(weight.Shape()[2:])
 	require(!c.has("kernel_shape") || slices.Equal(c.ints("kernel_shape"), size), "kernel_shape %v is not that of the weight %v", c.ints("kernel_shape"), weight)
 	return size
-}
-
-func (c *call) countOrOne(name string) int {
-	if !c.has(name) {
-		return 1
-	}
-	return c.count(name)
 }
 
 func (c *call) conv(x, weight, bias tensor) tensor {

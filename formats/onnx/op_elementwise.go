@@ -10,8 +10,6 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-type tensor = ops.Tensor
-
 func init() {
 	for name, f := range map[string]func(tensor) tensor{
 		"Abs": tensor.Abs, "Neg": tensor.Neg, "Sign": tensor.Sign, "Reciprocal": tensor.Reciprocal, "Sqrt": tensor.Sqrt,

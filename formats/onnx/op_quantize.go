@@ -86,7 +86,6 @@ func (c *call) centred(i, zeroPoint, axis int) tensor {
 }
 
 func convInteger(c *call) tensor {
-	c.image(0)
 	return c.conv(c.centred(0, 2, 1), c.centred(1, 3, 0), nn.None)
 }
 
@@ -102,6 +101,9 @@ func qLinearMatMul(c *call) tensor {
 }
 
 func qLinearConv(c *call) tensor {
-	c.image(0)
-	return c.requantized(c.conv(c.centred(0, 2, 1), c.centred(3, 5, 0), c.optional(8)), 1, 1)
+	sums := c.conv(c.centred(0, 2, 1), c.centred(3, 5, 0), nn.None)
+	if c.given(8) {
+		sums = sums.Add(spread(c.in(8), sums, 1))
+	}
+	return c.requantized(sums, 1, 1)
 }

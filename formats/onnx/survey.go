@@ -35,7 +35,7 @@ func (m *Model) missing(outputs []string) []string {
 		}
 	}
 	if m.proto.Opset > maxOpset {
-		missing[fmt.Sprintf("opset %d (the newest is %d)", m.proto.Opset, maxOpset)] = true
+		missing[lackOfOpset(m.proto.Opset)] = true
 	}
 	m.walk(main.Needed(outputs), func(n *pb.Node) {
 		for _, name := range n.Inputs {
@@ -69,6 +69,10 @@ func (m *Model) missing(outputs []string) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(missing))
+}
+
+func lackOfOpset(opset int) string {
+	return fmt.Sprintf("opset %d (the newest is %d)", opset, maxOpset)
 }
 
 // plain quotes a name from the file unless it is harmless in a terminal.

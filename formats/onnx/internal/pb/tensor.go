@@ -9,9 +9,11 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/weft-tensor/weft/formats/internal/sniff"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/internal/mapped"
 	"github.com/weft-tensor/weft/shape"
@@ -199,8 +201,15 @@ func (d *decoder) open(location string) (*mapped.File, error) {
 	if !within(folder, target) && !within(filepath.Dir(model), target) {
 		return nil, fmt.Errorf("the external data %q is a link that leads outside the model's folder", location)
 	}
-	d.external[location], err = mapped.Open(target)
-	return d.external[location], err
+	file, err := mapped.Open(target)
+	if err != nil {
+		return nil, err
+	}
+	if kind := sniff.Of(file.Bytes); strings.Contains(string(kind), "Git LFS") { // raw weights could look like any other kind
+		return nil, fmt.Errorf("the external data %q is %s", location, kind)
+	}
+	d.external[location] = file
+	return file, nil
 }
 
 func resolve(path string) (string, error) {
@@ -224,7 +233,7 @@ func span(file []byte, place map[string]string, size int) ([]byte, error) {
 		return nil, fmt.Errorf("the offset or length of its external data is not a size: %w", err)
 	}
 	if offset+length > uint64(len(file)) {
-		return nil, fmt.Errorf("it needs bytes %d to %d of %q, which has %d: that file is truncated, or is a Git LFS pointer",
+		return nil, fmt.Errorf("it needs bytes %d to %d of %q, which has %d: that file is truncated",
 			offset, offset+length, place["location"], len(file))
 	}
 	return file[offset : offset+length : offset+length], nil

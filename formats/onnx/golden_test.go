@@ -1,0 +1,61 @@
+package onnx_test
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft-tensor/weft/formats/onnx"
+)
+
+// golden opens the cases that testdata/make_cases.py wrote.
+func golden(t testing.TB) fs.FS {
+	packed, err := os.ReadFile("testdata/cases.tar.gz")
+	require.NoError(t, err)
+	stream, err := gzip.NewReader(bytes.NewReader(packed))
+	require.NoError(t, err)
+	files := fstest.MapFS{}
+	for archive := tar.NewReader(stream); ; {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			return files
+		}
+		require.NoError(t, err)
+		data, err := io.ReadAll(archive)
+		require.NoError(t, err)
+		files[header.Name] = &fstest.MapFile{Data: data}
+	}
+}
+
+func TestAgreesWithONNXRuntime(t *testing.T) {
+	suite := golden(t)
+	for i, name := range cases(t, suite) {
+		if testing.Short() && i%4 != 0 {
+			continue
+		}
+		t.Run(name, func(t *testing.T) {
+			require.NoError(t, runCase(t, suite, name, tolerance{relative: 1e-4, absolute: 1e-5}.compare))
+		})
+	}
+}
+
+func TestEveryOperatorHasACase(t *testing.T) {
+	suite, used := golden(t), map[string]bool{}
+	for _, name := range cases(t, suite) {
+		for op := range parseCase(t, suite, name).Ops() {
+			used[op] = true
+		}
+	}
+	for _, op := range onnx.Operators() {
+		assert.True(t, used[op], op)
+	}
+}

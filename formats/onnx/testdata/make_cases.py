@@ -1,0 +1,287 @@
+"""Writes cases.tar.gz: small models, and what ONNX Runtime gives for them, laid out as ONNX's backend tests are, and affine.onnx for the examples.
+
+A model with a named size gets two sets of data, which one compiled program must serve.
+"""
+
+import gzip
+import io
+import itertools
+import pathlib
+import tarfile
+
+import numpy as np
+import onnx
+import onnxruntime
+import torch
+from onnx import TensorProto as T
+from onnx import helper, numpy_helper, parser
+from onnx.reference import ReferenceEvaluator
+
+SIZES = [dict(n=2, h=5, w=7), dict(n=3, h=8, w=6)]
+random = np.random.default_rng(1)
+files = {}
+
+
+class Input:
+    def __init__(self, *shape, dtype=np.float32, low=-2, high=2):
+        self.shape, self.dtype, self.low, self.high = shape, np.dtype(dtype), low, high
+
+    def draw(self, sizes):
+        values = random.uniform(self.low, self.high, [sizes.get(size, size) for size in self.shape])
+        return np.asarray(values > 0 if self.dtype == bool else values if self.dtype.kind == "f" else np.floor(values), self.dtype)
+
+    def declare(self, name):
+        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(self.dtype), self.shape)
+
+
+def F(*shape, **options): return Input(*shape, **options)
+def P(*shape): return Input(*shape, low=0.2, high=0.9)
+def B(*shape): return Input(*shape, dtype=bool)
+def I(low, high, *shape, dtype=np.int64): return Input(*shape, dtype=dtype, low=low, high=high)
+def U8(*shape): return I(0, 256, *shape, dtype=np.uint8)
+def I8(*shape): return I(-60, 60, *shape, dtype=np.int8)
+def W(*shape): return F(*shape, low=-1, high=1).draw({})
+def f32(values): return np.float32(values)
+
+
+def record(name, model, inputs, reference=False):
+    """Runs a model. Where ONNX Runtime lacks an operator or departs from the standard, ONNX's reference evaluator stands in."""
+    name = f"{name}_{sum(key.startswith(name + '_') and key.endswith('.onnx') for key in files)}"
+    model.ir_version = 10
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level, options.log_severity_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL, 3
+    runner = ReferenceEvaluator(model) if reference else onnxruntime.InferenceSession(model.SerializeToString(), options)
+    dynamic = any(isinstance(size, str) for spec in inputs.values() for size in spec.shape)
+    for number, sizes in enumerate(SIZES[: 1 + dynamic]):
+        feed = {key: spec.draw(sizes) for key, spec in inputs.items()}
+        for kind, arrays in (("input", feed.values()), ("output", runner.run(None, feed))):
+            for i, array in enumerate(arrays):
+                files[f"{name}/test_data_set_{number}/{kind}_{i}.pb"] = numpy_helper.from_array(np.asarray(array)).SerializeToString()
+    files[f"{name}/model.onnx"] = model.SerializeToString()
+
+
+def op(kind, *operands, opset=22, outputs=1, reference=False, **attributes):
+    """One node. An operand is an Input, None if it is left out, or else a constant."""
+    names = ["" if operand is None else f"x{i}" for i, operand in enumerate(operands)]
+    inputs = {name: operand for name, operand in zip(names, operands) if isinstance(operand, Input)}
+    constants = [numpy_helper.from_array(np.asarray(operand), name) for name, operand in zip(names, operands) if name and name not in inputs]
+    results = [f"y{i}" for i in range(outputs)]
+    graph = helper.make_graph([helper.make_node(kind, names, results, **attributes)], kind, [spec.declare(name) for name, spec in inputs.items()],
+                              [helper.make_empty_tensor_value_info(name) for name in results], constants)
+    record(kind, helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)]), inputs, reference)
+
+
+def text(name, opset, outputs, body, functions="", reference=False, **inputs):
+    model = parser.parse_model(f'<opset_import: ["": {opset}, "local": 1]> {name} () => ({outputs}) {{ {body} }} {functions}')
+    model.graph.input.extend(spec.declare(key) for key, spec in inputs.items())
+    record(name, model, inputs, reference)
+
+
+def exported(name, forward, x, opset=17, module=None):
+    """A function as PyTorch's exporter spells it."""
+    wrapper = type("Wrapper", (torch.nn.Module,), dict(forward=lambda self, x: forward(x)))()
+    wrapper.inner, out = module, io.BytesIO()
+    axes = {axis: size for axis, size in enumerate(x.shape) if isinstance(size, str)}
+    torch.onnx.export(wrapper.eval(), torch.from_numpy(x.draw(SIZES[0])), out, input_names=["x"], dynamic_axes={"x": axes}, opset_version=opset, dynamo=False)
+    record(name, onnx.load_from_string(out.getvalue()), dict(x=x))
+
+
+def elementwise():
+    unary = ("Abs Neg Sign Reciprocal Sqrt Floor Ceil Round Exp Log Erf Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Atanh IsNaN Identity").split()
+    activations = "Sigmoid Relu Softplus Softsign HardSwish Mish LeakyRelu Elu Celu ThresholdedRelu HardSigmoid Selu Gelu Shrink IsInf".split()
+    for name, kinds, operands, inputs in [
+        ("unary", unary, "a", dict(a=P("n", 3))),
+        ("activations", activations, "a", dict(a=F("n", 9))),
+        ("binary", "Add Sub Mul Div Pow Equal Less LessOrEqual Greater GreaterOrEqual Sum Min Max Mean".split(), "a, b", dict(a=P("n", 3), b=F(3))),
+        ("logic", "And Or Xor".split(), "a, b", dict(a=B("n", 3), b=B(3))),
+        ("bits", "BitwiseAnd BitwiseOr BitwiseXor Mod Div".split(), "a, b", dict(a=I(-99, 99, "n", 3), b=I(-9, -1, 3))),
+    ]:
+        text(name, 21, ", ".join(kind.lower() + "_" for kind in kinds), " ".join(f"{kind.lower()}_ = {kind}({operands})" for kind in kinds), **inputs)
+    op("Acosh", F(5, low=1, high=9)), op("Not", B(4)), op("BitwiseNot", I(-9, 9, 4)), op("Swish", F(5), alpha=0.5, opset=24, reference=True)
+    op("Selu", F(9), alpha=2.0, gamma=3.0), op("Celu", F(9), alpha=2.0), op("Gelu", F(9), approximate="tanh"), op("Shrink", F(9), bias=0.5, lambd=1.0)
+    op("Pow", I(-4, 5, 9), I(0, 5, 9, dtype=np.int32)), op("Pow", I(1, 9, 20), f32(3)), op("Pow", F(9), 3), op("Pow", P(3), f32([[2]]))
+    op("Mod", F(9), P(9), fmod=1), op("BitShift", U8(5), np.uint8(3), direction="LEFT"), op("Where", B("n", 1), F(3), F())
+    op("Clip", F(9), min=-1.0, opset=7), op("Clip", F(9), None, F()), op("PRelu", F("n", 3, 2), W(3, 1)), op("Dropout", F(3), opset=13)
+    op("Cast", F(9, low=-99, high=99), to=T.INT8), op("CastLike", I(-1, 2, 9), B(1)), op("BitCast", F(3), to=T.INT32, opset=26, reference=True)
+
+
+def views():
+    x = F("n", 4, "h", "w")
+    op("Reshape", x, [0, 2, -1]), op("Reshape", F(0, 3), [3, 0], allowzero=1), op("Flatten", x, axis=4), op("Flatten", x, axis=-2), op("Transpose", x)
+    op("Squeeze", F("n", 1, 3, 1)), op("Squeeze", F(1, 3, 1), axes=[-1], opset=11), op("Unsqueeze", F("n"), axes=[2, 0], opset=11), op("Unsqueeze", F(), [0])
+    op("Expand", F("n", 1), [2, 1, 3]), op("Tile", F("n", 2), [2, 3]), op("Concat", F("n", 2), F("h", 2), F(0, 2), axis=-2)
+    op("Split", F(2, "h"), axis=1, num_outputs=2, outputs=2), op("Split", F(5), split=[2, 3], outputs=2, opset=11), op("Split", x, axis=1, outputs=2, opset=13)
+    op("Slice", x, starts=[1, -3], ends=[99, -1], axes=[0, 3], opset=9), op("Slice", x, [-1, 1], [-(2**63), 2**63 - 1], [2, -1], [-2, 3])
+    for mode in ("constant", "reflect", "edge", "wrap"):
+        op("Pad", F("h", "w"), [1, 2, 3, 0], F(), mode=mode)
+    op("Pad", F("h", "w"), [-1, 2, 1, -2]), op("Pad", F(2, 3), pads=[0, 1, 2, 0], value=1.5, opset=10)
+    op("Pad", F(2, 3), [7, 4], None, [-1], mode="reflect", reference=True), op("Pad", F(2, 3), [7, 4], None, [1], mode="wrap", reference=True)
+    op("CenterCropPad", F("h", "w"), [6, 4]), op("DepthToSpace", F(1, 8, "h", 2), blocksize=2), op("DepthToSpace", F(1, 8, 2, 2), blocksize=2, mode="CRD")
+    op("SpaceToDepth", F("n", 2, 4, 6), blocksize=2), op("Trilu", F("h", "w"), I(-2, 3)), op("Trilu", F(2, "h", "w"), -1, upper=0)
+    op("Shape", x, start=-3, end=99), op("Shape", F()), op("Size", x), op("EyeLike", F("h", "w"), k=-1, dtype=T.INT32)
+    op("Range", f32(0), f32(1), f32(0.3)), op("Range", 9, 1, -3), op("ConstantOfShape", [2, 0]), op("Constant", value_floats=[1.5]), op("Constant", value_int=3)
+
+
+def indexing():
+    op("Gather", F(2, "h"), I(-5, 5, "n", 2), axis=1), op("Gather", F("h", 2), [[-2]]), op("GatherElements", F(4, 5), I(-5, 5, 1, 3), axis=1)
+    op("GatherND", F(3, 4, 2), I(-3, 3, "n", 2)), op("GatherND", F("n", 3, 4, 2), I(-3, 3, "n", 5, 2), batch_dims=1)
+    op("Scatter", F(3, 2), [[2, 0]], F(1, 2), opset=10), op("ScatterElements", F(4, 5), I(-5, 5, 2, 7), F(2, 7), axis=1, reduction="add")
+    op("ScatterElements", F(2, 3), I(0, 3, 2, 5), F(2, 5), axis=1, reduction="mul"), op("ScatterND", F(3, 4, 2), I(-3, 3, "n", 2), F("n", 2), reduction="min")
+    op("TensorScatter", F(2, 2, 4, 3), F(2, 2, 2, 3), [3, 1], mode="circular", opset=24, reference=True)
+    op("OneHot", I(-6, 6, "n", 4), 4, F(2), axis=1), op("ReverseSequence", F(4, "n", 2), I(1, 5, "n"))
+    op("Compress", F("n", 3), [True, False, True], axis=1), op("NonZero", [[1, 0, 2], [0, 0, 3]])
+    for mode in ("TF", "IDF", "TFIDF"):
+        op("TfIdfVectorizer", I(0, 3, "n", 9), mode=mode, min_gram_length=1, max_gram_length=2, max_skip_count=2,
+           pool_int64s=[0, 2, 0, 1, 2, 2], ngram_counts=[0, 2], ngram_indexes=[1, 0, 3, 2], weights=[0.5, 1.5, 2.0, 3.0])
+
+
+def reductions():
+    for kind in "Sum Prod Max Min Mean L1 L2 LogSum LogSumExp SumSquare".split():
+        op("Reduce" + kind, P("n", 3, 4), axes=[-1, 0], keepdims=0, opset=11)
+    op("ReduceMean", I(-9, 9, 3, 4, dtype=np.int32), [1]), op("ReduceSum", F("n", 2), noop_with_empty_axes=1), op("ReduceMax", F())
+    op("ArgMax", I(0, 3, "n", "w", dtype=np.int32), axis=1, select_last_index=1), op("ArgMin", F("h", 2), keepdims=0)
+    op("CumSum", F("n", "w"), -1, exclusive=1, reverse=1), op("CumProd", F(2, 3), 1, exclusive=1, opset=26, reference=True)
+    for kind, opset in itertools.product(("Softmax", "LogSoftmax", "Hardmax"), (11, 13)):
+        op(kind, F("n", 3, 4), axis=1, opset=opset)
+    op("TopK", F("n", 9), k=3, outputs=2, opset=9), op("TopK", F("h", 2), [2], axis=0, largest=0, outputs=2)
+    op("NegativeLogLikelihoodLoss", F("n", 4, 3), I(0, 4, "n", 3), P(4), ignore_index=1, opset=13)
+    op("SoftmaxCrossEntropyLoss", F("n", 4), I(0, 4, "n"), reduction="sum", outputs=2, opset=13)
+    op("MatMul", F("n", 1, 2, 3), F(4, 3, 2)), op("MatMul", F(3), F(3)), op("Gemm", F(3, "n"), W(4, 3), W(4), transA=1, transB=1, alpha=0.5, beta=2.0)
+    op("Einsum", F("n", 2, 3), F(3, 2), equation="...aB, BA -> ...Aa"), op("Einsum", F(2, 3, 3), equation="...ii ->...i"), op("Det", F("n", 4, 4))
+
+
+def windows():
+    x = F("n", 4, "h", "w")
+    op("Conv", x, W(6, 2, 3, 2), W(6), group=2, strides=[2, 1], dilations=[1, 2], pads=[1, 0, 2, 1]), op("Conv", F(1, 2, 3, 4, 5), W(2, 2, 2, 2, 2))
+    for mode in ("SAME_UPPER", "SAME_LOWER", "VALID"):
+        op("Conv", x, W(2, 4, 2, 3), auto_pad=mode, strides=[2, 3])
+        op("ConvTranspose", F("n", 2, "w"), W(2, 3, 3), W(3), auto_pad=mode, strides=[2])
+        op("AveragePool", F(1, 1, 5, 6), kernel_shape=[2, 3], strides=[2, 2], auto_pad=mode)
+    op("ConvTranspose", x, W(4, 1, 2, 3), W(2), group=2, strides=[2, 3], pads=[1, 0, 0, 2], output_padding=[1, 1], dilations=[2, 1])
+    op("ConvTranspose", F(1, 1, 3, 3), W(1, 2, 3, 3), W(2), strides=[3, 2], output_shape=[10, 6])
+    pool = dict(kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 1, 1], ceil_mode=1)
+    op("MaxPool", x, outputs=2, **pool), op("MaxPool", F(2, 2, 4, 5), outputs=2, storage_order=1, kernel_shape=[2, 2], dilations=[2, 1])
+    op("AveragePool", x, **pool), op("AveragePool", x, count_include_pad=1, reference=True, **pool), op("LpPool", x, p=3, **pool)
+    op("GlobalMaxPool", x), op("GlobalAveragePool", x), op("GlobalLpPool", x, p=1, opset=18)
+    op("MaxUnpool", F(1, 2, 2), [[[1, 2], [4, 7]]], kernel_shape=[2], strides=[2])
+    op("Col2Im", F("n", 8, 12), [4, 5], [2, 2], pads=[1, 0, 0, 1], strides=[1, 2], dilations=[1, 1])
+    op("DeformConv", F(2, 4, 4, 3), W(2, 2, 2, 2), F(2, 16, 2, 3), W(2), P(2, 8, 2, 3), group=2, offset_group=2, pads=[1, 0, 0, 1], strides=[2, 1], reference=True)
+
+    moments = W(4), W(4), W(4), P(4).draw({})
+    op("BatchNormalization", x, *moments, epsilon=0.01), op("BatchNormalization", x, *moments, training_mode=1, momentum=0.7, outputs=3, reference=True)
+    op("BatchNormalization", F("n", 2, 3), W(2, 3), W(2, 3), W(2, 3), P(2, 3).draw({}), spatial=0, opset=7)
+    op("InstanceNormalization", x, W(4), W(4)), op("GroupNormalization", x, W(4), W(4), num_groups=2, opset=21)
+    op("LayerNormalization", F("n", 3, 4), W(3, 4), W(3, 4), axis=1, outputs=3), op("RMSNormalization", F("n", 3, 4), W(4), opset=23)
+    op("MeanVarianceNormalization", x, axes=[2, 3]), op("LpNormalization", x, axis=1, p=1, opset=18), op("LRN", x, size=3, alpha=0.5, bias=2.0)
+
+
+def sampling():
+    x, modes = F(1, 1, "h", "w"), ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric")
+    for mode, coordinates in itertools.product(("nearest", "linear", "cubic"), modes):
+        op("Resize", x, None, None, [1, 1, 11, 4], mode=mode, coordinate_transformation_mode=coordinates)
+    for mode, scales in itertools.product(("nearest", "linear"), ([1, 1, 2, 3], [1, 1, 0.75, 1.5])):
+        op("Resize", x, None, f32(scales), mode=mode), op("Resize", x, f32(scales), mode=mode, opset=10)
+    op("Resize", x, f32([]), f32([1, 1, 2, 2]), coordinate_transformation_mode="tf_half_pixel_for_nn", opset=11)
+    op("Resize", F(1, 1, 9, 8), None, None, [4, 4], axes=[2, 3], mode="cubic", antialias=1, exclude_outside=1, keep_aspect_ratio_policy="not_larger", reference=True)
+    op("Resize", x, f32([0, 0, 0.25, 0.5, 1, 1, 0.75, 1.5]), None, [1, 1, 3, 4], mode="linear", coordinate_transformation_mode="tf_crop_and_resize", extrapolation_value=9.0)
+    op("Upsample", x, scales=[1.0, 1.0, 2.0, 1.5], mode="linear", opset=7), op("Upsample", x, f32([1, 1, 2, 2]), opset=9)
+    for mode, padding, aligned in itertools.product(("nearest", "linear", "cubic"), ("zeros", "border", "reflection"), (0, 1)):
+        reach = 1 if mode == "cubic" and padding != "zeros" else 3  # beyond that, runtimes disagree
+        op("GridSample", F(2, 2, 4, 3), F(2, 2, 3, 2, low=-reach, high=reach), mode=mode, padding_mode=padding, align_corners=aligned, opset=20)
+    op("GridSample", F("n", 1, 2, "h", 3), F("n", 2, 1, 2, 3), opset=20), op("AffineGrid", F(2, 2, 3), [2, 1, 3, 4], opset=20)
+    for mode, opset in (("avg", 10), ("avg", 16), ("max", 16)):
+        op("RoiAlign", F(2, 2, 6, 5), f32([[0, 1, 7, 9], [3, 3, 4, 13]]), [1, 0], mode=mode, output_height=2, output_width=3, sampling_ratio=2, spatial_scale=0.5, opset=opset)
+    op("HannWindow", 6), op("HammingWindow", 6, periodic=0), op("BlackmanWindow", 7), op("MelWeightMatrix", 5, 32, 8000, f32(100), f32(3900))
+    op("DFT", F("n", 6, 2), 8, inverse=1), op("DFT", F(1, 2, "w", 1), axis=2, onesided=1, opset=17), op("STFT", F("n", 16, 1), 4, W(8))
+    op("DFT", F(1, 4, 2), 7, inverse=1, onesided=1, reference=True)
+
+
+def sequences():
+    for kind, gates, states in (("RNN", 1, 1), ("GRU", 3, 1), ("LSTM", 4, 2)):
+        def weights(directions): return W(directions, gates * 3, 2), W(directions, gates * 3, 3), W(directions, gates * 6)
+        initial, common = [F(2, "n", 3)] * states, dict(hidden_size=3, outputs=1 + states, opset=14)
+        op(kind, F(4, "n", 2), *weights(2), I(1, 5, "n", dtype=np.int32), *initial, direction="bidirectional", **common)
+        op(kind, F(4, "n", 2), *weights(1), direction="reverse", clip=0.5, **common)
+        op(kind, F(3, 3, 2), *weights(1), layout=1, reference=True, hidden_size=3)
+    op("GRU", F(4, "n", 2), W(1, 9, 2), W(1, 9, 3), W(1, 18), hidden_size=3, linear_before_reset=1)
+    op("LSTM", F(3, 2, 2), W(1, 12, 2), W(1, 12, 3), None, None, None, None, W(1, 9), hidden_size=3, input_forget=1,
+       activations=["HardSigmoid", "LeakyRelu", "Softsign"], activation_alpha=[0.3, 0.1], activation_beta=[0.4])
+
+    q, k, past = F("n", 4, 3, 2), F("n", 2, 3, 2), F("n", 2, "h", 2)
+    op("Attention", q, k, k, None, past, past, is_causal=1, outputs=3, opset=23, reference=True)
+    op("Attention", F(2, 3, 8), F(2, 5, 4), F(2, 5, 4), F(3, 5), q_num_heads=4, kv_num_heads=2, is_causal=1, scale=0.3, opset=23, reference=True)
+    op("Attention", q, k, k, F("n", 1, 3, 2), None, None, I(1, 4, "n"), softcap=0.0, qk_matmul_output_mode=3, outputs=4, opset=24, reference=True)
+    op("RotaryEmbedding", F("n", 3, 12), W(5, 2), W(5, 2), I(0, 5, "n", 3), num_heads=2, rotary_embedding_dim=4, interleaved=1, opset=23)
+
+
+def quantized():
+    op("QuantizeLinear", F("n", 3, low=-9, high=9), f32([0.02, 0.1, 0.5]), np.int8([1, -3, 9]), opset=21), op("QuantizeLinear", F(9), f32(0.01), opset=10)
+    op("DequantizeLinear", I8(2, 5), P(2, 3), I8(2, 3), block_size=2, opset=21), op("DequantizeLinear", I(-999, 999, 3, dtype=np.int32), P(), opset=13)
+    op("DynamicQuantizeLinear", F("n", 5), outputs=3), op("DynamicQuantizeLinear", f32([0, 0]), outputs=3)
+    op("MatMulInteger", U8("n", 5), I8(5, 3), U8(), I8(3)), op("ConvInteger", U8(1, 2, "h", 4), U8(3, 2, 2, 2), U8(), U8(), pads=[1, 1, 0, 0])
+    op("QLinearMatMul", I8("n", 5), f32(0.1), I8(), I8(5, 9), f32(0.07), np.int8(0), f32(0.13), I8(), opset=10)
+    op("QLinearConv", U8(1, 2, "h", 4), f32(0.1), U8(), I8(3, 2, 2, 2), P(3), np.int8(0), f32(7), U8(), I(-999, 999, 3, dtype=np.int32), pads=[1, 1, 1, 1])
+
+
+def control():
+    text("branch", 17, "y", """
+        s = Shape<start = 1>(x) three = Constant<value_ints = [3]>() c = Equal(s, three)
+        y = If(c) <then_branch = a () => (t) { t = Neg(x) }, else_branch = b () => (e) { e = Exp(x) }>""", x=F("n", 3))
+    text("loop", 17, "y, rows", """
+        limit = Constant<value_int = 9>() go = Constant<value = bool {1}>() two = Constant<value_int = 2>()
+        y, rows = Loop(limit, go, x) <body = body (int64 i, bool c, float[n, 3] v) => (bool more, float[n, 3] next, float[n, 3] row) {
+            more = Less(i, two) next = Mul(v, x) row = Neg(v) }>""", x=F("n", 3))
+    text("scan", 17, "y, rows", """
+        y, rows = Scan(s, x) <num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1], scan_output_axes = [-1], scan_output_directions = [1],
+            body = body (float[n] sum, float[n] e) => (float[n] next, float[n] row) { next = Add(sum, e) row = Mul(next, e) }>""", s=F("n"), x=F("n", 3))
+    text("functions", 17, "y, z", "y = local.Outer<slope = 0.5>(x) z = local.Outer(x)", """
+        <domain: "local", opset_import: ["": 17, "local": 1]> Outer<slope: float = 0.25>(a) => (b) { t = local.Inner<k: float = @slope>(a) b = Add(t, a) }
+        <domain: "local", opset_import: ["": 17]> Inner<k>(a) => (b) { b = LeakyRelu<alpha: float = @k>(a) }""", x=F("n", 9))
+    text("lists", 18, "y, z, count, has, same", """
+        last = Constant<value_int = -1>() two = Constant<value_int = 2>()
+        a = SplitToSequence<axis = 1>(x, two) z = SequenceAt(a, last) b = SequenceErase(a) c = SequenceInsert(b, x, last)
+        y = ConcatFromSequence<axis = 1>(c) e = SequenceEmpty() count = SequenceLength(e) f = SequenceConstruct(x, x) g = ConcatFromSequence<axis = -1, new_axis = 1>(f)
+        o = Optional(g) has = OptionalHasElement(o) same = OptionalGetElement(o)""", x=F("n", 5))
+
+
+def exports():
+    torch.manual_seed(1)
+    image, rows, functional = F("n", 2, "h", "w"), F("n", "h", 4), torch.nn.functional
+    table, lstm = torch.randn(1, 16, 4), torch.nn.LSTM(4, 3, 2, batch_first=True, bidirectional=True)
+    block = torch.nn.TransformerEncoderLayer(4, 2, 8, activation="gelu", batch_first=True)
+
+    def in_windows(x):  # as Swin pads an image to whole windows
+        x = functional.pad(x, (0, (3 - x.shape[3] % 3) % 3, 0, (3 - x.shape[2] % 3) % 3))
+        return x.view(x.shape[0], 2, x.shape[2] // 3, 3, x.shape[3] // 3, 3).amax((3, 5))
+
+    def halves(x):
+        x = functional.max_pool2d(x, 3, 2)
+        return torch.ones(1, 1, 1, 1).expand(x.shape[0], -1, x.shape[2], x.shape[3]) + x.flatten(2).view(x.shape)
+
+    def assign(x):
+        y = x.clone()
+        y[:, 1:, :2] = x[:, :-1, 2:]
+        return y
+
+    exported("positions", lambda x: x + table[:, : x.shape[1]] * torch.arange(x.shape[1]).unsqueeze(1), rows)
+    exported("windows", in_windows, image), exported("halves", halves, image), exported("assign", assign, rows)
+    exported("last", lambda x: x[:, x.shape[1] - 1] + x[:, -x.shape[0] :].sum(1) + x[:, x.shape[1] - 7 :].sum(1), rows)
+    exported("chunks", lambda x: x.chunk(2, 1)[1].roll(1, 1).repeat(1, 2, 1), rows)
+    exported("causal", lambda x: functional.scaled_dot_product_attention(x, x, x, is_causal=True), image)
+    exported("interpolate", lambda x: functional.interpolate(functional.interpolate(x, scale_factor=2, mode="bilinear"), x.shape[2:], mode="bicubic"), image, 11)
+    exported("halved", lambda x: functional.interpolate(x, scale_factor=0.5, recompute_scale_factor=True), image, 11)
+    exported("groups", lambda x: functional.group_norm(x, 1), image, 11)
+    exported("lstm", lambda x: lstm(x)[0], F("n", 3, 4), module=lstm), exported("block", block, F("n", 3, 4), 14, block)
+
+
+for group in (elementwise, views, indexing, reductions, windows, sampling, sequences, quantized, control, exports):
+    group()
+with gzip.GzipFile(pathlib.Path(__file__).with_name("cases.tar.gz"), "w", mtime=0) as packed, tarfile.open(fileobj=packed, mode="w") as archive:
+    for name, data in files.items():
+        entry = tarfile.TarInfo(name)
+        entry.size = len(data)
+        archive.addfile(entry, io.BytesIO(data))
+
+affine = """<ir_version: 8, opset_import: ["": 17]> affine (float[batch, 2] x) => (float[batch, 3] y)
+    <float[2, 3] w = {1, 2, 3, 3, 4, 5}, float[3] b = {1, 1, 1}> { y = Gemm(x, w, b) }"""
+onnx.save(parser.parse_model(affine), pathlib.Path(__file__).with_name("affine.onnx"))
