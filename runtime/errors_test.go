@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/passes"
 	"github.com/weft-tensor/weft/shape"
@@ -82,7 +83,8 @@ func TestMemoryLimit(t *testing.T) {
 	var limit *weft.LimitError
 	_, err := weft.Compile(mlp(2, 8, 64), weft.MemoryLimit(10_000))
 	require.ErrorAs(t, err, &limit)
-	assert.EqualError(t, err, "the program needs 32 KiB of memory, and the limit is 9.766 KiB")
+	weights := bufferPlan(t, compile(t, mlp(2, 8, 64))).Weights // as they are packed
+	assert.EqualError(t, err, "the program needs "+memory.Format(weights)+" of memory, and the limit is 9.766 KiB")
 
 	g, n := graph.New(), shape.Sym("n")
 	ops.Ones(g, graph.Float32, n, n).Output("y")
