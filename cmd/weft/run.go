@@ -18,7 +18,7 @@ func (runCommand) Help() string {
 
 	weft run model.onnx --inputs in.npz --out out.npz
 	weft run model.onnx --input ids=ids.npy --input mask=mask.npy
-	weft run model.onnx -i image.npy --select /layer1/Relu_output_0`
+	weft run model.onnx -i image.npy --select /act1/Relu_output_0`
 }
 
 func (r *runCommand) Run(ctx context.Context, c console) error {
