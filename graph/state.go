@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -121,7 +122,7 @@ func (s *State) Len() int {
 		return 0
 	}
 	s.lock(reader)
-	defer s.turns.Release(reader)
+	defer s.unlock(reader)
 	return s.length
 }
 
@@ -131,7 +132,7 @@ func (s *State) Get() Array {
 		return Array{err: err}
 	}
 	s.lock(reader)
-	defer s.turns.Release(reader)
+	defer s.unlock(reader)
 	return s.view().Clone()
 }
 
@@ -145,7 +146,7 @@ func (s *State) Set(value Array) error {
 		return &Error{Err: err}
 	}
 	s.lock(writer)
-	defer s.turns.Release(writer)
+	defer s.unlock(writer)
 	if s.axis >= 0 {
 		s.length = value.shape[s.axis]
 	}
@@ -160,7 +161,7 @@ func (s *State) Clone() *State {
 	}
 	clone := newState(s.name, s.dtype, s.shape, nil)
 	s.lock(reader)
-	defer s.turns.Release(reader)
+	defer s.unlock(reader)
 	if clone.err == nil {
 		clone.length = s.length
 		clone.view().copyFrom(s.view())
@@ -174,7 +175,7 @@ func (s *State) Truncate(n int) error {
 		return &Error{Err: err}
 	}
 	s.lock(writer)
-	defer s.turns.Release(writer)
+	defer s.unlock(writer)
 	switch {
 	case s.axis < 0:
 		return &Error{Err: fmt.Errorf("state %q has the fixed shape %v, and cannot be truncated", s.name, s.shape)}
@@ -191,13 +192,19 @@ func (s *State) Reset() {
 		return
 	}
 	s.lock(writer)
-	defer s.turns.Release(writer)
+	defer s.unlock(writer)
 	if s.length = 0; s.axis < 0 {
 		clear(s.storage.Bytes)
 	}
 }
 
 func (s *State) lock(share int64) { _ = s.turns.Acquire(context.Background(), share) } // which cannot fail
+
+// unlock takes s itself, so that deferring it keeps the storage from being unmapped while it is in use.
+func (s *State) unlock(share int64) {
+	s.turns.Release(share)
+	runtime.KeepAlive(s)
+}
 
 // view returns the part of the storage that is in use.
 func (s *State) view() Array {

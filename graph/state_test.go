@@ -81,3 +81,13 @@ func TestLeasesInOppositeOrdersDoNotDeadlock(t *testing.T) {
 	assert.Contains(t, []uint8{1, 255}, elements[uint8](t, a.Get())[0]-elements[uint8](t, b.Get())[0])
 	assert.Error(t, new(graph.Lease).Cover([]graph.Access{{State: a}, {State: a, Writes: true}}))
 }
+
+// A large state's memory is mapped, and goes when the state is collected.
+func TestAStateLastsThroughItsLastUse(t *testing.T) {
+	initial := graph.Zeros(graph.Uint8, 16<<20)
+	initial.Bytes()[initial.Len()-1] = 7
+	for range 5 {
+		got := graph.NewState("s", initial).Get() // allocating the copy starts a collection
+		require.EqualValues(t, 7, got.Bytes()[got.Len()-1])
+	}
+}
