@@ -177,7 +177,8 @@ func TestAKillDuringASaveLeavesAWholeFile(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, child.Start())
 	lines := bufio.NewScanner(out)
-	started := lines.Scan() && lines.Scan()
+	lines.Scan()
+	started := lines.Scan() // the second save
 	require.NoError(t, child.Process.Kill())
 	require.Error(t, child.Wait())
 	require.True(t, started)

@@ -110,14 +110,25 @@ func TestGradientsOfContractionsAreContractions(t *testing.T) {
 				text := g.Select(graph.Site{}, gradient.Node()).String()
 				assert.Equal(t, 1, strings.Count(text, "= reduce"), text)
 				assert.NotContains(t, text, "scatter")
-
-				program, err := weft.Compile(g)
-				require.NoError(t, err)
-				defer func() { assert.NoError(t, program.Close()) }()
-				assert.Regexp(t, `arena (\S+ B|[123]?\d?\d(\.\d+)? KiB)`, program.String(), "under 400 KiB")
+				assertSmallArena(t, g)
 			})
 		}
 	}
+}
+
+func TestAnOverlappingPoolsGradientStoresNoWindowsOfWindows(t *testing.T) {
+	g := graph.New()
+	x := ops.Input[float32](g, "x", 2, 16, 24, 24) // 72 KiB
+	y := nn.MaxPool(x, nn.PoolOptions{Size: []int{3}, Stride: []int{2}, Padding: []int{1}})
+	grad.VJP(y, ops.Input[float32](g, "dy", y.Shape()), x)[0].Output("gradient")
+	assertSmallArena(t, g)
+}
+
+func assertSmallArena(t *testing.T, g *graph.Graph) {
+	program, err := weft.Compile(g)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, program.Close()) }()
+	assert.Regexp(t, `arena (\S+ B|[1-3]?\d?\d(\.\d+)? KiB)`, program.String(), "under 400 KiB")
 }
 
 func TestManySlicesCostLinearWork(t *testing.T) {

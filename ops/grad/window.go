@@ -100,13 +100,28 @@ func (p *product) takeSlides() {
 	for _, s := range p.slides {
 		p.apply(s.place, func(f ops.Tensor, axis int) ops.Tensor {
 			windows := primitive(graph.Window, graph.Attrs{Axis: axis, Count: p.loops[s.k], Step: s.step}, f)
-			if f.Dim(s.k).Is(1) {
+			switch n, constant := f.Dim(s.k).Int(); {
+			case constant && n == 1:
 				return windows.SwapAxes(s.k, -1).Squeeze(-1)
+			case constant && n <= shortWindow && len(p.factors) == 1:
+				p.loops[s.k] = one
+				return sumOfDiagonal(windows, s.k, n)
 			}
 			return windows.Diagonal(s.k, -1).MoveAxis(-1, s.k)
 		})
 	}
 	p.slides = nil
+}
+
+// shortWindow is the longest window whose sum is written out, as a pool's is. Diagonal takes a copy.
+const shortWindow = 16
+
+// sumOfDiagonal adds the n elements whose index on an axis, which stays with size 1, is that on the last.
+func sumOfDiagonal(t ops.Tensor, axis, n int) (sum ops.Tensor) {
+	for i := range n {
+		sum = plus(sum, t.Narrow(axis, i, 1).At(-1, i))
+	}
+	return sum
 }
 
 // resize adds zeros at each end of an axis, or drops elements if the margin is negative.
