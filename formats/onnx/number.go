@@ -84,9 +84,7 @@ func (e *evaluator) apply(op graph.Op, dtype graph.DType, operands ...number) nu
 	case op == graph.Select && x.isConstant():
 		return operands[2-x.scalar.Bits]
 	case op == graph.Select:
-		yes, no := operands[1], operands[2]
-		gap := e.apply(graph.Sub, dtype, yes, no)
-		return e.apply(graph.Add, dtype, no, e.apply(graph.Mul, dtype, whole(dtype, x.size), gap))
+		return choose(dtype, x.size, operands[1], operands[2])
 	case !x.isConstant() || !y.isConstant():
 		return e.symbolic(op, dtype, x, y)
 	case op == graph.Cast:
@@ -105,6 +103,16 @@ func (e *evaluator) apply(op graph.Op, dtype graph.DType, operands ...number) nu
 		return number{scalar: dtype.Int(integerOp(op, int64(x.scalar.Bits), int64(y.scalar.Bits)))}
 	}
 	return number{scalar: dtype.Int(int64(integerOp(op, x.scalar.Bits, y.scalar.Bits)))}
+}
+
+// choose selects by a condition that is a size of 0 or 1.
+func choose(dtype graph.DType, condition shape.Dim, yes, no number) number {
+	a, aOver, aExact := yes.ratio()
+	b, bOver, bExact := no.ratio()
+	if !aExact || !bExact || dtype.IsInteger() && (!dtype.IsSigned() || dtype.Size() < 4) { // which could go on to wrap
+		needSizes(condition)
+	}
+	return fraction(dtype, condition.Mul(a.Times(bOver)).Add(one.Sub(condition).Mul(b.Times(aOver))), aOver*bOver)
 }
 
 func (e *evaluator) symbolic(op graph.Op, dtype graph.DType, x, y number) number {

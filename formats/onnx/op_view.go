@@ -114,7 +114,11 @@ func slice(c *call) tensor {
 	require(starts != nil && len(ends) == len(starts) && len(axes) == len(starts) && len(steps) == len(starts),
 		"starts %v, ends %v, axes %v and steps %v differ in length", starts, ends, axes, steps)
 	for i, axis := range axesOf(x.Rank(), axes) {
-		x = x.SliceStep(axis, c.bound(x, axis, starts[i]), c.bound(x, axis, ends[i]), constant(steps[i]))
+		start, step := c.bound(x, axis, starts[i]), constant(steps[i])
+		if low, high := start.Range(); step < 0 && low < -1 && high <= 0 { // unlike in Python, a start before the axis is its first element
+			start = start.Add(x.Dim(axis)).Max(zero)
+		}
+		x = x.SliceStep(axis, start, c.bound(x, axis, ends[i]), step)
 	}
 	return x
 }

@@ -112,6 +112,7 @@ def views():
     op("Expand", F("n", 1), [2, 1, 3]), op("Tile", F("n", 2), [2, 3]), op("Concat", F("n", 2), F("h", 2), F(0, 2), axis=-2)
     op("Split", F(2, "h"), axis=1, num_outputs=2, outputs=2), op("Split", F(5), split=[2, 3], outputs=2, opset=11), op("Split", x, axis=1, outputs=2, opset=13)
     op("Slice", x, starts=[1, -3], ends=[99, -1], axes=[0, 3], opset=9), op("Slice", x, [-1, 1], [-(2**63), 2**63 - 1], [2, -1], [-2, 3])
+    op("Slice", F("h"), [-6], [-99], [0], [-1])
     for mode in ("constant", "reflect", "edge", "wrap"):
         op("Pad", F("h", "w"), [1, 2, 3, 0], F(), mode=mode)
     op("Pad", F("h", "w"), [-1, 2, 1, -2]), op("Pad", F(2, 3), pads=[0, 1, 2, 0], value=1.5, opset=10)
@@ -227,6 +228,9 @@ def control():
     text("branch", 17, "y", """
         s = Shape<start = 1>(x) three = Constant<value_ints = [3]>() c = Equal(s, three)
         y = If(c) <then_branch = a () => (t) { t = Neg(x) }, else_branch = b () => (e) { e = Exp(x) }>""", x=F("n", 3))
+    text("choice", 17, "y", """
+        s = Shape(x) six = Constant<value_ints = [6]>() yes = Constant<value_float = 2.5>() no = Constant<value_float = 7.0>()
+        c = Less(s, six) f = Where(c, yes, no) size = Cast<to = 7>(f) y = ConstantOfShape(size)""", x=F("h"))
     text("loop", 17, "y, rows", """
         limit = Constant<value_int = 9>() go = Constant<value = bool {1}>() two = Constant<value_int = 2>()
         y, rows = Loop(limit, go, x) <body = body (int64 i, bool c, float[n, 3] v) => (bool more, float[n, 3] next, float[n, 3] row) {
