@@ -3,6 +3,7 @@ package semantics
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -150,8 +151,8 @@ func TestShapeMistakes(t *testing.T) {
 }
 
 func TestOffsetsHave64Bits(t *testing.T) {
-	if math.MaxInt == math.MaxInt32 {
-		t.Skip("an int has 32 bits")
+	if math.MaxInt == math.MaxInt32 || runtime.GOARCH == "wasm" {
+		t.Skip("an address has 32 bits")
 	}
 	const rows = 5
 	width := 1<<30 + 3
