@@ -93,18 +93,3 @@ func (t Tensor) sort(op graph.Op, axis int, descending bool) Tensor {
 	t.resolve(&axis)
 	return t.add(op, graph.Attrs{Axis: axis, Descending: descending}, t)
 }
-
-// TopK returns the k largest elements along an axis, in the order of SortDescending, and their int64 indices.
-func (t Tensor) TopK(axis int, k any) (values, indices Tensor) { return t.firstK(axis, k, true) }
-
-// BottomK returns the k smallest elements along an axis, in the order of Sort, and their int64 indices.
-func (t Tensor) BottomK(axis int, k any) (values, indices Tensor) { return t.firstK(axis, k, false) }
-
-func (t Tensor) firstK(axis int, k any, descending bool) (values, indices Tensor) {
-	count := t.size(k)
-	if needs := new(shape.Conditions); !needs.AtMost(zero, count) || !needs.AtMost(count, t.Dim(axis)) {
-		t = t.Errorf("cannot choose %v elements along axis %d of %v", count, axis, t.dims())
-	}
-	indices = t.sort(graph.ArgSort, axis, descending).Narrow(axis, 0, count)
-	return t.Gather(axis, indices), indices
-}
