@@ -27,33 +27,33 @@ func checkIndices(g *graph.Graph) *graph.Graph {
 	})
 }
 
-// clampIndices returns indices that are in range, and one that was not, or else 0.
+// clampIndices returns indices that are in range, and one that was not if there is any.
+// The two share nothing, so that each is one cheap pass.
 func (b builder) clampIndices(indices *graph.Node, size shape.Dim) (safe, culprit *graph.Node) {
-	_, most := size.Range()
-	narrow, reported := graph.Int64, graph.Int64
-	if most < math.MaxInt32 {
-		narrow = graph.Int32
+	narrow, narrowBits := graph.Int64, graph.Uint64
+	if _, most := size.Range(); most < math.MaxInt32 {
+		narrow, narrowBits = graph.Int32, graph.Uint32
 	}
+	signed, unsigned, reported := graph.Int64, graph.Uint64, graph.Int64
 	if indices.DType == graph.Uint64 {
 		reported = graph.Uint64
+	} else if indices.DType.Size() <= 4 && indices.DType != graph.Uint32 {
+		signed, unsigned = narrow, narrowBits
 	}
-	signed, unsigned := graph.Int64, graph.Uint64
-	if narrow == graph.Int32 && indices.DType.Size() <= 4 && indices.DType != graph.Uint32 {
-		signed, unsigned = graph.Int32, graph.Uint32
+	number := func(dtype graph.DType, n shape.Dim) *graph.Node {
+		return b.node(graph.Size, graph.Attrs{DType: dtype, Shape: shape.Shape{n}})
 	}
-	given, zero := b.cast(indices, signed), b.literal(signed.Int(0))
-	limit := b.node(graph.Size, graph.Attrs{DType: signed, Shape: shape.Shape{size}})
-	forward := given
+	forward, lowest := b.cast(indices, narrow), b.literal(signed.Int(0))
 	if indices.DType.IsSigned() {
-		forward = b.op(graph.Select, b.op(graph.Less, given, zero), b.op(graph.Add, given, limit), given)
+		back := b.op(graph.Less, forward, b.literal(narrow.Int(0)))
+		forward, lowest = b.op(graph.Select, back, b.op(graph.Add, forward, number(narrow, size)), forward), number(signed, size.Times(-1))
 	}
-	inRange := b.op(graph.Less, b.cast(forward, unsigned), b.cast(limit, unsigned))
+	safe = b.op(graph.Min, b.cast(forward, narrowBits), number(narrowBits, size.Plus(-1).Max(shape.Const(0))))
 
-	// As unsigned numbers all bad indices are above 0, so their maximum is one of them.
+	// Counted from the lowest good index, without a sign, all bad ones lie above all good ones.
 	worst := b.node(graph.Reduce, graph.Attrs{Combine: graph.Max, Axes: axesOf(indices)},
-		b.cast(b.op(graph.Select, inRange, zero, given), unsigned))
-	culprit = b.node(graph.Reshape, graph.Attrs{}, b.cast(b.cast(worst, signed), reported))
-	return b.cast(b.op(graph.Select, inRange, forward, zero), narrow), culprit
+		b.cast(b.op(graph.Sub, b.cast(indices, signed), lowest), unsigned))
+	return b.cast(safe, narrow), b.node(graph.Reshape, graph.Attrs{}, b.cast(b.op(graph.Add, b.cast(worst, signed), lowest), reported))
 }
 
 func axesOf(n *graph.Node) []int {
