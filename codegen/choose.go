@@ -14,6 +14,7 @@ import (
 const (
 	maxCopies   = 200 // of the reduction's step in a loop body that takes a short loop whole
 	usualCopies = 48  // and in one that takes a part of a long loop
+	longestBody = 256 // instructions, if there is no reduction
 )
 
 // A chooser searches a stage's register tiles for the one that its cost model likes best.
@@ -169,7 +170,7 @@ func (c *chooser) vectorCounts(v shape.Dim, lanes int) []int {
 	for _, w := range c.work {
 		total += w.instructions
 	}
-	return upTo(min(vectors, max(int(128/(total+1)), 1)), 1, 2, 4)
+	return upTo(min(vectors, max(int(longestBody/(total+1)), 1)), 1, 2, 3, 4)
 }
 
 func (c *chooser) rowSpans(vector shape.Dim, lanes int) []span {
@@ -274,6 +275,9 @@ func (c *chooser) fits(t *tile) bool {
 	vectors, rows, steps := t.spans[across].n, t.spans[down].n, t.spans[deep].n
 	transposes := func() bool {
 		return slices.ContainsFunc(c.refs, func(r reference) bool {
+			if r.load == nil && c.reorders(t) {
+				return false
+			}
 			p, _ := t.pattern(c.machine, &r)
 			return p == turned || p == woven || p == shuffled && r.reach&t.spans[down].v.Vars() != 0
 		})
@@ -296,6 +300,15 @@ func (c *chooser) fits(t *tile) bool {
 		copies = maxCopies
 	}
 	return registers <= c.machine.Registers && (steps == 1 || vectors*rows*steps <= copies)
+}
+
+// reorders reports whether the result's layout can change to suit a tile's vectors.
+func (c *chooser) reorders(t *tile) bool {
+	if !c.openLayout {
+		return false
+	}
+	_, ok := orderWithLast(c.Store, t.spans[across].v)
+	return ok
 }
 
 // needsWideLanes reports whether an index that varies from lane to lane could overflow 32 bits.

@@ -7,7 +7,7 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-// The model is a core that starts two vector instructions and two loads a cycle.
+// The model is a core that starts two vector instructions a cycle.
 const (
 	issueWidth   = 2
 	latency      = 5  // of an addition, with a cycle to spare, since no schedule is perfect
@@ -16,6 +16,8 @@ const (
 	foldCycles   = 10            // to combine the lanes of one vector
 	shortJump    = 4 * cacheLine // bytes between the runs of a stream that cost next to nothing
 	farJump      = 2             // cycles
+	maxStreams   = 4             // rows of one operand that the hardware prefetches well
+	loadCycles   = 0.6           // no core keeps up its peak of two loads a cycle beside other work
 	maskCycles   = 1.5
 )
 
@@ -88,10 +90,12 @@ func (c *chooser) charge(t *tile, copies [3]float64, steps float64) (packing flo
 		p := c.accessCycles(t, r, copies)
 		cycles, packs := c.packCycles(t, r)
 		if packs {
-			p, packing = pressure{memory: 0.5}, packing+cycles
+			p, packing = pressure{memory: loadCycles}, packing+cycles
 		}
 		if r.reach&c.terms != 0 {
-			p.refill = c.refills(t, r, copies, steps) / refillBytes
+			if p.refill = c.refills(t, r, copies, steps) / refillBytes; !packs {
+				p.refill *= c.spread(t, r, copies)
+			}
 		}
 		c.charges = append(c.charges, charge{r.reach, p})
 	}
@@ -104,18 +108,35 @@ func (c *chooser) refills(t *tile, r *reference, copies [3]float64, steps float6
 	if r.reach&t.spans[down].v.Vars() != 0 {
 		count *= copies[down]
 	}
-	if stride, _ := r.offset.Stride(c.innermost(t)); r.reach&t.spans[across].v.Vars() != 0 {
+	if r.reach&t.spans[across].v.Vars() != 0 {
 		bytes, count = bytes*float64(t.lanes), count*copies[across]
-	} else if step, _ := t.step(r.offset, down); step.Is(1) && !t.writesOut(c.innermost(t)) {
-		bytes = max(bytes, min(bytes*float64(kernel.Estimate(stride)), shortJump)/copies[down]) // a jump costs more than its line
 	}
 	if readOnce := varsOf(c.Loops...)&^r.reach == 0; readOnce {
 		count = float64(kernel.Estimate(r.Buffer.Bytes())) / bytes
+		bytes *= max(copies[down]/maxStreams, 1)
 	}
 	if count*bytes <= float64(c.machine.L1/2) {
 		return 0
 	}
 	return bytes
+}
+
+// spread returns how many elements a tile fetches for each one that it uses, when they lie apart.
+func (c *chooser) spread(t *tile, r *reference, copies [3]float64) float64 {
+	along, _ := r.offset.Stride(c.innermost(t))
+	gap, _ := t.step(r.offset, across)
+	size := r.Buffer.DType.Size()
+	fetched := min(kernel.Estimate(gap), cacheLine/size)
+	if gap.Is(0) && !t.writesOut(c.innermost(t)) {
+		fetched = min(kernel.Estimate(along), shortJump/size) // a jump costs more than its line
+	}
+	switch rows, _ := t.step(r.offset, down); {
+	case rows.Is(1):
+		return max(float64(fetched)/copies[down], 1)
+	case along.Is(1) || gap.Is(0):
+		return 1
+	}
+	return max(float64(fetched), 1)
 }
 
 // tileCycles estimates one tile with the given copies in each direction, and trips of its reduction.
@@ -176,10 +197,8 @@ func (c *chooser) innermostEntry(t *tile) float64 {
 func (c *chooser) accessCycles(t *tile, r *reference, copies [3]float64) pressure {
 	lanes := float64(t.lanes)
 	p, partner := t.pattern(c.machine, r)
-	if r.load == nil && c.openLayout && p > consecutive {
-		if _, ok := orderWithLast(r.Access, t.spans[across].v); ok {
-			return pressure{memory: 1.5}
-		}
+	if r.load == nil && p > consecutive && c.reorders(t) {
+		return pressure{memory: 1.5}
 	}
 	masks := 0.0
 	for _, guard := range r.guards() {
@@ -193,9 +212,9 @@ func (c *chooser) accessCycles(t *tile, r *reference, copies [3]float64) pressur
 	case r.load == nil && p <= consecutive:
 		return pressure{memory: 1}
 	case p == uniform:
-		return pressure{arithmetic: 2 * masks, memory: 0.5 + c.conflicts(t, r)}
+		return pressure{arithmetic: 2 * masks, memory: loadCycles + c.conflicts(t, r)}
 	case p == consecutive:
-		return pressure{arithmetic: masks, memory: 0.5 + c.jumps(t, r)/copies[across]}
+		return pressure{arithmetic: masks, memory: loadCycles + c.jumps(t, r)/copies[across]}
 	case p == shuffled && masks == 0:
 		stride, _ := t.step(r.offset, across)
 		loads := float64(max(kernel.Estimate(stride), 1))
@@ -233,26 +252,37 @@ func (c *chooser) jumps(t *tile, r *reference) float64 {
 // conflicts charges for rows that crowd one set of the cache,
 // and a trifle for rows that lie far apart.
 func (c *chooser) conflicts(t *tile, r *reference) float64 {
-	const ways, setPeriod = 8, 4096
+	const ways = 8
 	stride, _ := t.step(r.offset, down)
-	if bytes, ok := stride.Times(r.Buffer.DType.Size()).Int(); t.spans[down].n > ways/2 && (!ok || bytes != 0 && bytes%(setPeriod/2) == 0) {
+	if bytes, ok := stride.Times(r.Buffer.DType.Size()).Int(); t.spans[down].n > ways/2 && (!ok || bytes != 0 && bytes%(pageBytes/2) == 0) {
 		return math.Pow(float64(t.spans[down].n)/ways, 4) / 8
 	}
-	return min(math.Abs(float64(kernel.Estimate(stride)))/setPeriod, 1) / 64
+	return min(math.Abs(float64(kernel.Estimate(stride)))/pageBytes, 1) / 64
 }
 
-// totalCycles scales the estimate to the sizes of a run, and adds the time to stream the buffers.
-func (n *nest) totalCycles() shape.Dim {
+// totalCycles scales the estimate to the sizes of a run, and adds the time to stream
+// the buffers. Weights are cold if they do not stay in cache from run to run.
+func (n *nest) totalCycles(cold bool) shape.Dim {
 	const precision, bytesPerCycle = 256, 24
-	cycles := n.cycles
+	cycles, weights := n.cycles, 0.0
+	counted := map[*kernel.Buffer]bool{}
 	for _, a := range n.Accesses() {
-		if a.Buffer.Place != kernel.Scratch {
-			cycles += min(float64(kernel.Estimate(a.Buffer.Bytes())), 8*kernel.Trips(n.Vars()...)) / bytesPerCycle
+		stream := min(float64(kernel.Estimate(a.Buffer.Bytes())), 8*kernel.Trips(n.Vars()...)) / bytesPerCycle
+		switch b := a.Buffer; {
+		case b.Place == kernel.Scratch || counted[b]:
+		case b.IsFixed() && len(n.Picks) == 0: // however few the rows
+			weights += stream
+		default:
+			cycles += stream
 		}
+		counted[a.Buffer] = true
+	}
+	if cold {
+		weights *= 4
 	}
 	each := cycles / max(kernel.Trips(n.Vars()...), 1)
 	points := extents(n.Vars()).Size().Add(extents(n.Loops).Size().Div(shape.Const(precision)))
-	return points.Times(int(math.Ceil(each * precision))).Div(shape.Const(precision))
+	return points.Times(int(math.Ceil(each * precision))).Div(shape.Const(precision)).Plus(int(weights))
 }
 
 // flops counts the arithmetic ops that the stage's formula asks for.

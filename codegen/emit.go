@@ -154,6 +154,23 @@ func (e *emitter) positions() (all []position) {
 	return all
 }
 
+// overlap computes each slow function in x for several positions side by side.
+func (e *emitter) overlap(x *kernel.Expr) {
+	all, chains := e.positions(), e.Machine.Registers/4
+	if len(all) > 2*chains { // the results would not stay in registers
+		return
+	}
+	for _, slow := range x.Walk() {
+		inTerm := x == e.Value && e.reach[slow]&varsOf(e.Over...) != 0
+		tabulated := slow.Op == graph.Erf || slow.Op == graph.NormalCDF // these wait for shuffles, and not for latency
+		if slow.Kind == kernel.Apply && functions[slow.Op] != nil && !inTerm && !tabulated {
+			for some := range slices.Chunk(all, chains) {
+				e.Interleave(len(some), func(i int) { e.value(slow, some[i]) })
+			}
+		}
+	}
+}
+
 // instanceOf forgets the directions along which x does not change.
 func (e *emitter) instanceOf(x *kernel.Expr, at position) instance {
 	for d, s := range e.spans {
@@ -169,7 +186,7 @@ func (e *emitter) value(x *kernel.Expr, at position) ir.Value {
 	key := e.instanceOf(x, at)
 	if _, done := e.memo[key]; !done {
 		v := e.unrounded(x, key.at)
-		if x.Kind == kernel.Apply && needsRounding(x.Op) {
+		if needsRounding(x) {
 			v = e.round(v, x.DType)
 		}
 		e.memo[key] = v

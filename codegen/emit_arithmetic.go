@@ -58,6 +58,10 @@ func (e *emitter) apply(x *kernel.Expr, args []ir.Value) ir.Value {
 		return v
 	case x.Op == graph.Pow:
 		return vmath.Pow(e.Builder, v, args[1])
+	case x.Op == graph.Exp && x.NonPositive:
+		return vmath.Decay(e.Builder, v)
+	case x.Op == graph.Rem:
+		return vmath.Rem(e.Builder, v, args[1])
 	case functions[x.Op] != nil:
 		return functions[x.Op](e.Builder, v)
 	}
@@ -80,12 +84,14 @@ func (e *emitter) logic(op graph.Op, x, y ir.Value) ir.Value {
 	return e.Op(ir.Xor, x, y)
 }
 
-// needsRounding reports whether op can leave a narrow dtype's range or precision.
-func needsRounding(op graph.Op) bool {
-	switch op {
+// needsRounding reports whether x can leave a narrow dtype's range or precision.
+func needsRounding(x *kernel.Expr) bool {
+	switch x.Op {
 	case graph.Select, graph.Min, graph.Max, graph.And, graph.Or, graph.Xor, graph.ShiftRight,
-		graph.Floor, graph.Ceil, graph.Trunc, graph.Round:
+		graph.Floor, graph.Ceil, graph.Trunc, graph.Round, graph.Rem:
 		return false
+	case graph.Neg, graph.Abs:
+		return !x.DType.IsFloat()
 	}
-	return true
+	return x.Kind == kernel.Apply
 }

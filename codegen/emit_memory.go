@@ -4,7 +4,9 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/codegen/ir"
+	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
 )
 
 // base returns the address of a buffer.
@@ -22,6 +24,8 @@ func (e *emitter) address(op ir.Op, r *reference, at position) ir.Instr {
 	in := ir.Instr{Op: op, Storage: storageOf(d), Args: [4]ir.Value{pointer}, Imm: int64(displacement)}
 	if op.ReadsMemory() {
 		in.Type = vectorType(d)
+	} else if e.storesBits() {
+		in.Storage = ir.Uint16
 	}
 	return in
 }
@@ -65,6 +69,8 @@ func (e *emitter) load(x *kernel.Expr, at position) ir.Value {
 	switch p, partner := e.pattern(e.Machine, r); {
 	case p == uniform:
 		return e.Emit(e.guarded(e.address(ir.LoadSplat, r, at), x, at))
+	case p == shuffled && len(x.Guards) == 0 && e.liesInWords(r, at):
+		return e.loadFromWords(r, at)
 	case p == turned:
 		return e.loadTurned(r, at, partner)
 	case p == shuffled && fixed && e.mask(at, x.Guards) == ir.None:
@@ -107,7 +113,7 @@ func (e *emitter) loadShuffled(r *reference, at position) ir.Value {
 	parts, overlap := make([]ir.Value, (last-first)/e.lanes+1), 0
 	for i := range parts {
 		piece, length := in, min(last-first+1-i*e.lanes, e.lanes)
-		if i > 0 && in.Storage.Size() < 4 { // a partial load of narrow elements is slow
+		if i > 0 && (in.Storage.Size() < 4 || stride%2 == 0) { // a whole load is quicker, unless it spoils the blends
 			length, overlap = e.lanes, e.lanes-length
 		}
 		piece.Imm += int64((first + i*e.lanes - overlap) * in.Storage.Size())
@@ -121,6 +127,27 @@ func (e *emitter) loadShuffled(r *reference, at position) ir.Value {
 		}
 		return place
 	})
+}
+
+// liesInWords reports whether each lane is a narrow integer at a known place in a word of its own, as a pixel's channel is.
+func (e *emitter) liesInWords(r *reference, at position) bool {
+	f, size := e.formOf(r.offset), r.Buffer.DType.Size()
+	inWords := func(elements shape.Dim) bool { return elements.Times(size).Mod(shape.Const(4)).Is(0) }
+	symbolic := func(d shape.Dim) shape.Dim { return d.Plus(-d.Eval(func(shape.Atom) int { return 0 })) }
+	return r.Buffer.DType.IsInteger() && f.steps[across].Times(size).Is(4) && r.Buffer.Place != kernel.Scratch && inWords(r.Buffer.Shape.Size()) &&
+		inWords(symbolic(f.fixed)) && inWords(symbolic(f.steps[down])) && inWords(symbolic(f.steps[deep])) &&
+		!slices.ContainsFunc(f.terms, func(t term) bool {
+			_, constant := e.Constant(e.atom(t.factors[0], at))
+			_, fixed := t.scale.Int()
+			return !inWords(t.scale) && (!constant || !fixed || len(t.factors) > 1)
+		})
+}
+
+func (e *emitter) loadFromWords(r *reference, at position) ir.Value {
+	in := e.address(ir.Load, r, at)
+	place := in.Imm & 3
+	in.Storage, in.Args[1], in.Imm = ir.Bits32, e.countAt(ir.I32, at), in.Imm-place
+	return e.round(e.Op(ir.ShrU, e.Emit(in), e.Bits(ir.I32, uint64(8*place))), r.Buffer.DType)
 }
 
 // A square is the part of a tile that one transposition serves: a vector's lanes by up to as many copies.
@@ -163,24 +190,48 @@ func (e *emitter) loadTurned(r *reference, at position, partner int) ir.Value {
 	for lane := range rows {
 		rows[lane] = e.Emit(e.laneAccess(ir.Load, r, s, lane))
 	}
-	columns := e.Transpose(rows)
+	columns := e.transpose(rows)
 	for i, column := range columns[:s.width] {
 		e.memo[e.instanceOf(r.load, s.position(i))] = e.fromNumber(column, r.Buffer.DType)
 	}
 	return columns[at[partner]-s.corner[partner]]
 }
 
+// storesBits reports whether the result is a bfloat16 already, so that its store need not round.
+func (e *emitter) storesBits() bool {
+	return e.Value.DType == graph.BFloat16 && !needsRounding(e.Value)
+}
+
 func (e *emitter) result(at position) ir.Value {
-	if e.Value.Kind == kernel.Apply {
+	switch {
+	case e.storesBits():
+		return e.bitcast(e.value(e.Value, at), graph.BFloat16, graph.Uint16)
+	case e.Value.Kind == kernel.Apply:
 		return e.toNumber(e.unrounded(e.Value, at))
 	}
 	return e.toNumber(e.value(e.Value, at))
 }
 
+// transpose turns a square of the stage's lanes, which 32-bit values fill only when widened.
+func (e *emitter) transpose(rows []ir.Value) []ir.Value {
+	t := e.Type(rows[0])
+	if e.Machine.LanesOf(t) == e.lanes {
+		return e.Transpose(rows)
+	}
+	for i, row := range rows {
+		rows[i] = e.Typed(ir.Convert, ir.I64, e.Typed(ir.Bitcast, ir.I32, row))
+	}
+	columns := e.Transpose(rows)
+	for i, column := range columns {
+		columns[i] = e.Typed(ir.Bitcast, t, e.Typed(ir.Convert, ir.I32, column))
+	}
+	return columns
+}
+
 func (e *emitter) storeTile() {
-	e.prefetch(false)
 	r := e.refs[nil]
 	p, partner := e.pattern(e.Machine, r)
+	e.overlap(e.Value)
 	for _, at := range e.positions() {
 		if lanes, fixed := e.fixedLanesAt(at); p == woven && fixed {
 			if at[down] == 0 {
@@ -213,7 +264,7 @@ func (e *emitter) storeTurned(r *reference, s square) {
 			columns[i] = e.result(s.position(i))
 		}
 	}
-	rows := e.Transpose(columns)
+	rows := e.transpose(columns)
 	lanes, fixed := e.fixedLanesAt(s.corner)
 	for lane := range e.lanes {
 		if !fixed {

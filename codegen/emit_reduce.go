@@ -135,7 +135,8 @@ func (a *accumulation) carry(totals, sums []ir.Value) []ir.Value {
 func (a *accumulation) addTerms(vars []ir.Value) []ir.Value {
 	vars, term := slices.Clone(vars), a.expr.Args[0]
 	clear(a.memo)
-	a.prefetch(true)
+	a.prefetch()
+	a.overlap(term)
 	a.interleaveDots(term)
 	for _, at := range a.positions() {
 		if at[deep] > 0 && at[down]+at[across] == 0 && a.copies[down] > 1 {

@@ -14,7 +14,7 @@ import (
 type generator struct {
 	machine ir.Machine
 	program *Program
-	weights int        // bytes of all constants, which decides whether they stay in cache between runs
+	cold    bool       // the weights do not stay in cache from run to run
 	into    *[]*Kernel // the list being written
 	packs   map[packKey]kernel.Access
 	packing bool // the stage being scheduled is itself a pack
@@ -25,7 +25,7 @@ type generator struct {
 // Generate schedules and writes every kernel of a plan, which it takes over.
 func Generate(plan *kernel.Plan, m ir.Machine) *Program {
 	p := &Program{Plan: plan}
-	g := &generator{machine: m, weights: plan.WeightBytes, program: p, packs: map[packKey]kernel.Access{}, funcs: funcSet{}}
+	g := &generator{machine: m, cold: plan.WeightBytes > m.L2/2, program: p, packs: map[packKey]kernel.Access{}, funcs: funcSet{}}
 	for _, phase := range []struct {
 		from *[]*kernel.Kernel
 		into *[]*Kernel
@@ -52,7 +52,7 @@ func (g *generator) write(s *schedule) *Kernel {
 	k := &Kernel{Tasks: s.tasks(), Scratch: s.scratchBytes, Loops: s.String}
 	for _, n := range s.nests {
 		g.use(k, n.Stage)
-		k.Cycles, k.Flops = k.Cycles.Add(n.totalCycles()), k.Flops.Add(n.flops())
+		k.Cycles, k.Flops = k.Cycles.Add(n.totalCycles(g.cold)), k.Flops.Add(n.flops())
 		k.Traits |= n.traits
 		for _, site := range n.Sites {
 			if !slices.Contains(k.Sites, site) {

@@ -26,6 +26,32 @@ func followOperand(s *kernel.Stage) {
 	}
 }
 
+// followReader gives a result the layout in which a later stage walks it, and reports whether it did.
+// That stage must go element by element into long rows, whose own layout is not open.
+func followReader(b *kernel.Buffer, later []*kernel.Stage, open map[*kernel.Buffer]bool) bool {
+	const longRow = 64
+	for _, reader := range later {
+		if len(reader.Over) > 0 || open[reader.Store.Buffer] {
+			continue
+		}
+		for _, v := range reader.Loops {
+			if stride, _ := reader.Store.Offset().Stride(v); !stride.Is(1) || kernel.Estimate(v.Extent()) < longRow {
+				continue
+			}
+			for _, load := range reader.Loads() {
+				if load.Buffer != b {
+					continue
+				}
+				if order, ok := orderWithLast(load.Access, v); ok {
+					b.Order = order
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
 // orderWithLast returns a layout in which an access has stride 1 along v. Axes
 // that one index runs across move together.
 func orderWithLast(a kernel.Access, v shape.Dim) ([]int, bool) {

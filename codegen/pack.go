@@ -11,9 +11,10 @@ import (
 // panels as wide as the tile, with the reduction's terms one after another.
 
 const (
-	minReuse       = 4   // reads of each element that pay for straightening a strided operand
-	minStreamReuse = 48  // and for closing the gaps in one whose vectors are whole already
-	packStart      = 200 // cycles
+	minReuse          = 4   // reads of each element that pay for straightening a strided operand
+	minStreamReuse    = 48  // and for closing the gaps in one whose vectors are whole already
+	minBroadcastReuse = 48  // and for straightening one that is read an element at a time
+	packStart         = 200 // cycles
 )
 
 // A packKey identifies a packed constant, which kernels can share.
@@ -25,7 +26,7 @@ type packKey struct {
 // packCycles reports whether a reference is better read from a packed copy, and what making that costs a run.
 func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
 	vector := t.spans[across].v
-	if !c.mayPack || r.load == nil || r.reach&vector.Vars() == 0 || r.picked != 0 || len(r.guards()) > 0 ||
+	if !c.mayPack || r.load == nil || vector.Vars() == 0 || r.picked != 0 || len(r.guards()) > 0 ||
 		r.Buffer == c.Store.Buffer || c.isPick(r.load) || !c.aligned(vector, t.unit(vector)) {
 		return 0, false
 	}
@@ -44,15 +45,29 @@ func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
 	if elements > 2*float64(kernel.Estimate(r.Buffer.Shape.Size())) { // a window would be stored many times over
 		return 0, false
 	}
+	vectors := elements / float64(t.lanes)
+	if r.reach&vector.Vars() == 0 {
+		return packStart + 12*vectors, reuse >= minBroadcastReuse && c.strays(t, r)
+	}
 	stride, _ := t.step(r.offset, across)
 	if c.afterSetup && r.Buffer.IsFixed() && static && r.offset.Vars() != 0 && len(shape.Symbols(r.offset)) == 0 {
 		return 0, !stride.Is(1) || c.jumps(t, r) > 0
 	}
-	vectors := elements / float64(t.lanes)
 	if !stride.Is(1) {
 		return packStart + 12*vectors, reuse >= minReuse
 	}
 	return packStart + 5*vectors, c.jumps(t, r) >= farJump && reuse >= minStreamReuse && panel*float64(r.Buffer.DType.Size()) > float64(c.machine.L1)/4
+}
+
+// strays reports whether the terms of one tile lie so far apart that they do not stay in cache.
+func (c *chooser) strays(t *tile, r *reference) bool {
+	if r.reach&c.terms == 0 {
+		return false
+	}
+	v := c.innermost(t)
+	stride, _ := r.offset.Stride(v)
+	bytes := kernel.Estimate(stride) * r.Buffer.DType.Size()
+	return bytes > shortJump && c.extent(v) >= 128 && bytes*c.extent(v) >= c.machine.L2
 }
 
 func (c *chooser) isPick(load *kernel.Expr) bool {
@@ -100,7 +115,7 @@ func (n *nest) packer(r *reference, member shape.Dim) *kernel.Stage {
 		s.Store.Index, packed.Shape = append(s.Store.Index, index), append(packed.Shape, size)
 	}
 	for _, v := range append(n.Vars(), member) {
-		if v == vector {
+		if v == vector && r.reach&v.Vars() != 0 {
 			axis(v.Div(width), v.Extent().CeilDiv(width))
 		} else if r.reach&v.Vars() != 0 {
 			axis(v, v.Extent())
@@ -109,7 +124,12 @@ func (n *nest) packer(r *reference, member shape.Dim) *kernel.Stage {
 		}
 		s.Loops = append(s.Loops, v)
 	}
-	axis(vector.Mod(width), width)
+	if r.reach&vector.Vars() != 0 {
+		axis(vector.Mod(width), width)
+	} else { // rows of whole pages would all fall in one set of the cache
+		last := len(packed.Shape) - 1
+		packed.Shape[last] = packed.Shape[last].Plus(cacheLine / r.Buffer.DType.Size())
+	}
 	s.Store.Buffer, packed.Order = packed, packed.Axes()
 	return s
 }

@@ -1,7 +1,6 @@
 package codegen
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/weft-tensor/weft/codegen/ir"
@@ -13,15 +12,17 @@ import (
 // where the next run starts, nor use the time in which a kernel only computes.
 // The scheduler knows both.
 
-// A prefetch fetches lines into the second-level cache on each trip of a stage's innermost loop.
+// A prefetch fetches lines into the second-level cache on each trip of a reduction's innermost loop.
 type prefetch struct {
 	buffer *kernel.Buffer
 	bytes  shape.Dim // the offset of the first line
 	lines  []int     // of each line from there
-	inside bool      // the reduction's loop, and not the tile's
 }
 
-const linesInFlight = 32
+const (
+	linesInFlight = 32
+	fewRows       = 24 // of a symbolic loop, over which a panel is fetched
+)
 
 func (g *generator) planPrefetches(s *schedule) {
 	if !g.machine.Prefetches {
@@ -31,17 +32,15 @@ func (g *generator) planPrefetches(s *schedule) {
 		for _, r := range references(n.Stage) {
 			switch {
 			case r.picked != 0 || r.Buffer.Place == kernel.Scratch:
-			case r.load != nil && r.load == n.panel() && n.traits&Packed != 0:
-				if n.panels <= 1 && (g.weights > g.machine.L2/2 && r.Buffer.IsFixed() || g.isLarge(r.Buffer)) {
-					n.prefetchNextPanel(s, &r)
+			case r.load != nil && r.load == n.panel && n.traits&Packed != 0:
+				if r.Buffer.IsFixed() && g.cold || n.panels <= 1 && g.isLarge(r.Buffer) {
+					n.prefetchNextPanel(&r)
 				}
 			case r.Buffer.IsFixed() && n.traits&Packed != 0 && r.reach&varsOf(n.Over...) != 0:
-				if g.weights > g.machine.L2/2 {
+				if g.cold {
 					n.prefetchAlong(g.machine, &r, true)
 				}
-			case !g.isLarge(r.Buffer):
-			case len(s.nests) > 1 && s.prefetchNextShare(g.machine, &r):
-			default:
+			case g.isLarge(r.Buffer) && r.reach&varsOf(n.Over...) != 0:
 				n.prefetchAlong(g.machine, &r, false)
 			}
 		}
@@ -53,7 +52,7 @@ func (g *generator) isLarge(b *kernel.Buffer) bool {
 }
 
 // prefetchNextPanel spreads the next panel over all the tiles that use this one.
-func (n *nest) prefetchNextPanel(s *schedule, r *reference) {
+func (n *nest) prefetchNextPanel(r *reference) {
 	size := r.Buffer.DType.Size()
 	first := slices.IndexFunc(n.Loops, func(v shape.Dim) bool { return r.reach&v.Vars() == 0 })
 	if r.reach&varsOf(n.Loops[first:]...) != 0 {
@@ -65,10 +64,16 @@ func (n *nest) prefetchNextPanel(s *schedule, r *reference) {
 			start, panel = start.Replace(v, shape.Const(0)), panel*kernel.Estimate(v.Extent())
 		}
 	}
-	bytes, tiles := start.Times(size).Plus(panel), 1
+	bytes, tiles := start.Times(size).Plus(panel*max(n.panels, 1)), 1
 	for _, v := range n.Loops[first:] {
-		tiles *= ceilDiv(max(kernel.Estimate(v.Extent()), 1), n.unit(v))
-		bytes = bytes.Add(v.Times(panel / tiles / n.unit(v)))
+		rows, static := v.Extent().Int()
+		row := v
+		if !static {
+			rows = fewRows
+			row = v.Min(shape.Const(rows))
+		}
+		tiles *= ceilDiv(max(rows, 1), n.unit(v))
+		bytes = bytes.Add(row.Times(panel / tiles / n.unit(v)))
 	}
 	perTrip := 0
 	for _, v := range n.Over {
@@ -76,7 +81,7 @@ func (n *nest) prefetchNextPanel(s *schedule, r *reference) {
 		step := ceilDiv(kernel.Estimate(stride)*size, tiles)
 		bytes, perTrip = bytes.Add(v.Times(step)), step*n.unit(v)
 	}
-	n.prefetches = append(n.prefetches, prefetch{r.Buffer, bytes, run(0, perTrip), true})
+	n.prefetches = append(n.prefetches, prefetch{r.Buffer, bytes, run(0, perTrip)})
 }
 
 func run(from, bytes int) (lines []int) {
@@ -116,53 +121,33 @@ func (t *tile) footprint(m ir.Machine, r *reference) []int {
 }
 
 // prefetchAlong fetches some tiles ahead on the innermost loop that moves a
-// reference, if that loop jumps or if the reference should run ahead anyway.
+// reference, if that loop jumps or if the reference should run ahead anyway. A short
+// loop would mostly fetch what lies past its end, and lines that are whole pages
+// apart would push each other out of the cache. Those fetch for a later panel instead.
 func (n *nest) prefetchAlong(m ir.Machine, r *reference, always bool) {
-	inside := r.reach&varsOf(n.Over...) != 0
-	loops := slices.Concat(n.Loops, n.Serial)
-	if inside {
-		loops = n.Vars()
-	}
 	lines := n.footprint(m, r)
-	for _, v := range slices.Backward(loops) {
+	for _, v := range slices.Backward(n.Vars()) {
 		if len(lines) == 0 || v.Extent().Sub(shape.Const(n.unit(v))).Times(-1).NonNegative() {
 			continue
 		}
 		stride, _ := r.offset.Stride(v)
 		step, constant := stride.Times(n.unit(v) * r.Buffer.DType.Size()).Int()
-		if constant && step != 0 && (always || step > len(lines)*cacheLine) {
-			ahead := ceilDiv(linesInFlight, len(lines)) * step
-			n.prefetches = append(n.prefetches, prefetch{r.Buffer, r.offset.Times(r.Buffer.DType.Size()).Plus(ahead), lines, inside})
+		ahead := ceilDiv(linesInFlight, len(lines))
+		far := step > len(lines)*cacheLine
+		switch bytes := r.offset.Times(r.Buffer.DType.Size()); {
+		case !constant || step == 0:
+		case always || far && step%pageBytes != 0 && kernel.Estimate(v.Extent()) >= 8*ahead*n.unit(v):
+			n.prefetches = append(n.prefetches, prefetch{r.Buffer, bytes.Plus(ahead * step), lines})
+		case far && r.load == n.panel:
+			n.prefetches = append(n.prefetches, prefetch{r.Buffer, bytes.Plus(shortJump), lines})
 		}
 		return
 	}
 }
 
-// prefetchNextShare has the stage that computes most fetch what any stage of the next task will touch.
-func (s *schedule) prefetchNextShare(m ir.Machine, r *reference) bool {
-	host := slices.MaxFunc(s.nests, func(a, b *nest) int { return cmp.Compare(a.cycles, b.cycles) })
-	if len(s.shared) == 0 || host.panel() != nil {
-		return false
-	}
-	for a := range r.offset.Atoms() {
-		if a.Kind == shape.Variable && !slices.Contains(host.Vars(), a.Dim()) {
-			return false
-		}
-	}
-	next := s.shared[len(s.shared)-1]
-	bytes := r.offset.Replace(next.v, next.v.Plus(next.share)).Times(r.Buffer.DType.Size())
-	if !slices.ContainsFunc(host.prefetches, func(p prefetch) bool { return p.buffer == r.Buffer && p.bytes == bytes }) {
-		host.prefetches = append(host.prefetches, prefetch{r.Buffer, bytes, host.footprint(m, r), len(host.Over) > 0})
-	}
-	return true
-}
-
-func (e *emitter) prefetch(inside bool) {
+func (e *emitter) prefetch() {
 	fetched := map[[2]int]bool{} // neighbouring loads share lines
 	for _, p := range e.prefetches {
-		if p.inside != inside {
-			continue
-		}
 		pointer, displacement := e.sum(e.base(p.buffer), 1, p.bytes, position{})
 		for _, line := range p.lines {
 			if key := [2]int{int(pointer), (displacement + line) &^ (cacheLine - 1)}; !fetched[key] {

@@ -24,7 +24,8 @@ type nest struct {
 	tile
 	cycles float64 // for the whole stage, at estimated sizes
 	traits Traits
-	panels int // that a task takes together, if more than one
+	panel  *kernel.Expr // see findPanel
+	panels int          // that a task takes together, if more than one
 
 	prefetches []prefetch
 }
@@ -37,10 +38,15 @@ func (g *generator) schedule(k *kernel.Kernel) *schedule {
 			followOperand(s)
 		}
 	}
+	for i, s := range slices.Backward(k.Stages) {
+		if b := s.Store.Buffer; open[b] && followReader(b, k.Stages[i+1:], open) {
+			delete(open, b)
+		}
+	}
 	coalesceShared(k)
 	sched := &schedule{}
 	if len(k.Stages) > 1 {
-		g.leadWithHeaviest(sched, k)
+		g.leadWithHeaviest(sched, k, open)
 	}
 	for _, s := range k.Stages {
 		g.place(sched, coalescePrivate(s, k.Shared), k.Shared, open[s.Store.Buffer])
@@ -52,7 +58,7 @@ func (g *generator) schedule(k *kernel.Kernel) *schedule {
 }
 
 // leadWithHeaviest cuts the tasks to suit the stage that does the most work. The others adapt.
-func (g *generator) leadWithHeaviest(sched *schedule, k *kernel.Kernel) {
+func (g *generator) leadWithHeaviest(sched *schedule, k *kernel.Kernel, open map[*kernel.Buffer]bool) {
 	var heaviest *kernel.Stage
 	most, total := -1.0, 0.0
 	for _, s := range k.Stages {
@@ -62,7 +68,7 @@ func (g *generator) leadWithHeaviest(sched *schedule, k *kernel.Kernel) {
 		}
 	}
 	trial := *coalescePrivate(heaviest, k.Shared)
-	n, _ := g.tileStage(sched, &trial, k.Shared, true)
+	n, _ := g.tileStage(sched, &trial, k.Shared, open[trial.Store.Buffer])
 	g.orderLoops(n)
 	sched.cutTasks(n, k.Shared, n.cycles*total/max(most, 1), true)
 }
@@ -115,7 +121,10 @@ func mainOperand(s *kernel.Stage) (main *kernel.Expr) {
 // byStride sorts loops so that the one with the shortest stride comes last.
 func byStride(loops []shape.Dim, offset shape.Dim) []shape.Dim {
 	distance := func(v shape.Dim) int {
-		stride, _ := stepOf(offset, v, 1)
+		stride, linear := offset.Stride(v)
+		if last := kernel.Estimate(v.Extent()) - 1; !linear && last > 0 { // as across packed panels: take the average
+			return kernel.Estimate(offset.Replace(v, shape.Const(last)).Sub(offset.Replace(v, shape.Const(0)))) / last
+		}
 		if stride.Is(0) {
 			return shape.Unbounded
 		}
@@ -136,7 +145,8 @@ func orderTerms(s *kernel.Stage) {
 // turn: one by one, or a cacheful at a time if the other operands do not stay in cache.
 func (g *generator) orderLoops(n *nest) {
 	n.Loops = byStride(n.Loops, n.Store.Offset())
-	panel := n.panel()
+	n.panel = n.findPanel()
+	panel := n.panel
 	if panel == nil {
 		return
 	}
@@ -169,8 +179,8 @@ func (n *nest) footprints(panel *kernel.Expr) (own, others int) {
 	return own, others
 }
 
-// panel returns a load of vectors that changes with the reduction's terms and that several tiles read.
-func (n *nest) panel() *kernel.Expr {
+// findPanel returns a load of vectors that changes with the reduction's terms and that several tiles read.
+func (n *nest) findPanel() *kernel.Expr {
 	for _, load := range n.Loads() {
 		vars := n.Reach(load.Index.Vars())
 		if vars&n.spans[across].v.Vars() != 0 && vars&varsOf(n.Over...) != 0 && varsOf(n.Loops...)&^vars != 0 {

@@ -15,8 +15,10 @@ const (
 	stagedTaskCycles = 1024 // stages pass their tiles through the nearest cache
 	shortestTask     = 256
 	tasksToBalance   = 16
-	rowsPerPanel     = 24 // that a staged task takes, so that a panel is fetched once for several tiles
+	rowsPerPanel     = 24  // that a staged task takes, so that a panel is fetched once for several tiles
+	columnsPerTask   = 128 // so that its other stages walk runs that the hardware can prefetch
 	cacheLine        = 64
+	pageBytes        = 4096
 )
 
 // A sharedLoop is cut into equal shares, one for each task.
@@ -43,7 +45,8 @@ func (s *schedule) cutTasks(lead *nest, shared []shape.Dim, totalCycles float64,
 		if slices.Contains(shared, v) {
 			share, extent := lead.unit(v), max(kernel.Estimate(v.Extent()), 1)
 			if all := ceilDiv(extent, share); v == lead.spans[across].v && lead.panels > 1 {
-				share *= ceilDiv(all, ceilDiv(all, lead.panels))
+				lead.panels = ceilDiv(all, ceilDiv(all, lead.panels))
+				share *= lead.panels
 			}
 			s.shared = append(s.shared, sharedLoop{v: v, share: share})
 			count *= float64(ceilDiv(extent, share))
@@ -60,8 +63,11 @@ func (s *schedule) cutTasks(lead *nest, shared []shape.Dim, totalCycles float64,
 	for i := range slices.Backward(s.shared) {
 		l := &s.shared[i]
 		tiles := max(int(want/cycles), 1)
-		if staged && l.v == lead.spans[down].v && lead.panel() != nil {
+		if staged && l.v == lead.spans[down].v && lead.panel != nil {
 			tiles = max(tiles, min(ceilDiv(rowsPerPanel, l.share), int(count/tasksToBalance)))
+		}
+		if staged && l.v == lead.spans[across].v && lead.panel != nil && i == len(s.shared)-1 {
+			tiles = max(tiles, min(ceilDiv(columnsPerTask, l.share), int(count/tasksToBalance/4)))
 		}
 		all := ceilDiv(max(kernel.Estimate(l.v.Extent()), 1), l.share)
 		if _, static := l.v.Extent().Int(); static && (!staged || tiles >= all) {

@@ -126,10 +126,11 @@ func (t *tile) pattern(m ir.Machine, r *reference) (pattern, int) {
 		return scattered, 0
 	case stride.Is(1):
 		return consecutive, 0
-	case !m.Shuffles || m.LanesOf(vectorType(r.Buffer.DType)) != t.lanes:
+	case !m.Shuffles:
 		return scattered, 0
 	}
 	short, constant := stride.Int()
+	constant = constant && m.LanesOf(vectorType(r.Buffer.DType)) == t.lanes
 	near := constant && r.load != nil && (short == -1 || short > 1 && short <= maxShuffledStride)
 	if rows := t.spans[down]; r.load == nil && constant && short == rows.n && (short == 2 || short%2 == 1 && short < t.lanes) && rows.v.Extent().Is(short) {
 		if other, _ := t.step(r.offset, down); other.Is(1) && r.picked == 0 {

@@ -53,6 +53,7 @@ const (
 	Mul
 	Div // integers truncate, and by zero give 0
 	Pow // of floats
+	Rem // of floats: exact, with the dividend's sign
 	Min // NaN if either is
 	Max // NaN if either is
 	And
@@ -135,7 +136,7 @@ var primitives = [...]struct {
 	Cast: {"cast", 1, anything}, Bitcast: {"bitcast", 1, numbers},
 
 	Add: {"add", 2, numbers}, Sub: {"sub", 2, numbers}, Mul: {"mul", 2, numbers}, Div: {"div", 2, numbers},
-	Pow: {"pow", 2, floats}, Min: {"min", 2, anything}, Max: {"max", 2, anything},
+	Pow: {"pow", 2, floats}, Rem: {"rem", 2, floats}, Min: {"min", 2, anything}, Max: {"max", 2, anything},
 	And: {"and", 2, bitwise}, Or: {"or", 2, bitwise}, Xor: {"xor", 2, bitwise},
 	ShiftLeft: {"shl", 2, integers}, ShiftRight: {"shr", 2, integers},
 	Equal: {"eq", 2, anything}, NotEqual: {"ne", 2, anything}, Less: {"lt", 2, anything}, LessEqual: {"le", 2, anything},

@@ -104,9 +104,7 @@ func TestComposedOperatorsMatchPackageMath(t *testing.T) {
 			g, as, bs := graph.New(), pick(samples(dtype, 2)), pick(samples(dtype, 3))
 			for i, got := range numbers(eval(t, f.op(vector(g, as...).Cast(dtype).Unsqueeze(1), vector(g, bs...).Cast(dtype)))) {
 				a, b := as[i/len(bs)], bs[i%len(bs)]
-				if name != "rem" || dtype != f64 || b == 0 || math.IsInf(a, 0) || !(math.Abs(a/b) > 0x1p75) {
-					assert.LessOrEqual(t, ulps(dtype, got, f.want(a, b)), f.limit, "%s(%v, %v) in %v is %v", name, a, b, dtype, got)
-				}
+				assert.LessOrEqual(t, ulps(dtype, got, f.want(a, b)), f.limit, "%s(%v, %v) in %v is %v", name, a, b, dtype, got)
 			}
 		}
 	}

@@ -36,11 +36,26 @@ func exponentiated(total *graph.Node) (*graph.Node, bool) {
 		return nil, false
 	}
 	shifted := total.Args[0].Args[0]
-	if shifted.Op != graph.Sub {
+	if !belowPeak(shifted) || !isReduce(shifted.Args[1], graph.Max) {
 		return nil, false
 	}
-	x, peak := shifted.Args[0], shifted.Args[1]
-	return x, isReduce(peak, graph.Max) && peak.Args[0] == x && slices.Equal(peak.Attrs.Axes, total.Attrs.Axes)
+	return shifted.Args[0], slices.Equal(shifted.Args[1].Attrs.Axes, total.Attrs.Axes)
+}
+
+// belowPeak reports whether n is x - max(x), with or without a stand-in for a maximum of -Inf.
+func belowPeak(n *graph.Node) bool {
+	if n.Op != graph.Sub {
+		return false
+	}
+	peak := n.Args[1]
+	if peak.Op == graph.Select {
+		test := peak.Args[0]
+		standIn := peak.Args[1]
+		if peak = peak.Args[2]; !isNumber(standIn, n.DType.Int(0)) || test.Op != graph.Equal || test.Args[0] != peak || !isNumber(test.Args[1], n.DType.Lowest()) {
+			return false
+		}
+	}
+	return isReduce(peak, graph.Max) && peak.Args[0] == n.Args[0]
 }
 
 // unmask takes apart a tensor that is -Inf, selected or added, outside a condition on indices.
@@ -130,7 +145,7 @@ func (b builder) factor(n *graph.Node, rank int) (rest, scale *graph.Node) {
 	for ; (product.Op == graph.Reshape || product.Op == graph.Permute) && len(views) < shape.MaxRank; product = product.Args[0] {
 		views = append(views, product)
 	}
-	if product.Op != graph.Mul || !sameShape(product.Args[0], product) {
+	if product.Op != graph.Mul || !sameShape(product.Args[0], product) || product.Args[0].Op == graph.Const {
 		return n, nil
 	}
 	rest, scale = product.Args[0], product.Args[1]

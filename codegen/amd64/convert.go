@@ -158,5 +158,7 @@ func (s *selector) pack(format ir.Storage, x value) value {
 		return 0x05040100 + 0x08080808*uint64(lane%2)
 	})
 	blocks := s.op2(vpshufb, x, picks)
-	return s.permute(blocks, blocks, func(lane int) int { return lane/size%2*4 + lane%size })
+	s.Share(blocks)
+	high := s.permute(blocks, blocks, func(lane int) int { return lane ^ 4 })
+	return s.permute(blocks, high, func(lane int) int { return lane&4 + lane/size%2*8 + lane%4/(2*size)*size + lane%size })
 }

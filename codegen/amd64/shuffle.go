@@ -1,6 +1,8 @@
 package amd64
 
 import (
+"slices"
+
 	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/codegen/isel"
 )
@@ -60,24 +62,53 @@ func (s *selector) permute(x, y value, pick func(lane int) int) value {
 			ofX.from[lane], blend = lane, blend|1<<lane
 		}
 	}
+	inPlace := func(lane int) int { return lane }
+	if gathered, rest, ok := p.inPairs(); ok && !ofX.alone().matches(inPlace) && !ofY.alone().matches(inPlace) {
+		return s.permuteOne(s.opImm(vshufps, x, y, gathered), rest)
+	}
 	return s.opImm(vblendps, s.permuteOne(x, ofX), s.permuteOne(y, ofY), blend)
 }
 
-func (s *selector) permuteOne(x value, p pattern) value {
+// inPairs splits a pattern that takes at most two places in the blocks of each
+// source into the immediate of a vshufps, and a pattern on its result.
+func (p *pattern) inPairs() (imm int, rest pattern, ok bool) {
+	var places [2][]int
+	rest.lanes = p.lanes
+	for lane, from := range p.from[:p.lanes] {
+		source := from / p.lanes
+		if !slices.Contains(places[source], from%4) {
+			places[source] = append(places[source], from%4)
+		}
+		if len(places[source]) > 2 {
+			return 0, rest, false
+		}
+		slot := 2*source + slices.Index(places[source], from%4)
+		imm, rest.from[lane] = imm|from%4<<(2*slot), from%p.lanes&^3+slot
+	}
+	return imm, rest, true
+}
+
+// alone forgets which source each lane comes from.
+func (p pattern) alone() *pattern {
 	for lane := range p.lanes {
 		p.from[lane] %= p.lanes
 	}
+	return &p
+}
+
+func (s *selector) permuteOne(x value, of pattern) value {
+	p := of.alone()
 	switch {
 	case p.matches(func(lane int) int { return lane }):
 		return x
 	case p.matches(func(lane int) int { return lane&^3 + p.from[lane%4]%4 }):
 		return s.opImm(vpermilps, x, none, p.selectors(1))
 	}
-	if f, imm := s.matchTwo(&p, 0); f != nil {
+	if f, imm := s.matchTwo(p, 0); f != nil {
 		s.Share(x)
 		return s.opImm(f, x, x, imm)
 	}
-	return s.op2(vperm.of(ir.I32), s.indices(&p), x)
+	return s.op2(vperm.of(ir.I32), s.indices(p), x)
 }
 
 // selectors packs the choice of each of the first four runs of lanes into two bits.

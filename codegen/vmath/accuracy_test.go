@@ -39,6 +39,9 @@ type function struct {
 
 var functions = []function{
 	{"Exp", Exp, longExp, math.Exp, -746, 710},
+	{"Decay", func(b *ir.Builder, x ir.Value) ir.Value { return Decay(b, calcFor(b, x).neg(b.Op(ir.Abs, x))) },
+		func(x *big.Float) *big.Float { return longExp(negated(new(big.Float).Abs(x))) },
+		func(x float64) float64 { return math.Exp(-math.Abs(x)) }, 0, 746},
 	{"Expm1", Expm1, longExpm1, math.Expm1, -40, 710},
 	{"Log", Log, longLog, math.Log, 0, 4},
 	{"Log1p", Log1p, longLog1p, math.Log1p, -1, 4},
@@ -46,11 +49,13 @@ var functions = []function{
 	{"Cos", Cos, longCos, math.Cos, -1 << 31, 1 << 31},
 	{"Tanh", Tanh, longTanh, math.Tanh, -20, 20},
 	{"Erf", Erf, longErf, math.Erf, -6.5, 6.5},
-	{"Erfc", Erfc, longErfc, math.Erfc, -6.5, 28},
 	{"Rsqrt", Rsqrt, longRsqrt, func(x float64) float64 { return 1 / math.Sqrt(x) }, 0, 4},
 	{"Sigmoid", Sigmoid, longSigmoid, func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }, -746, 40},
 	{"NormalCDF", NormalCDF, longNormalCDF, func(x float64) float64 { return math.Erfc(-x/math.Sqrt2) / 2 }, -39, 9},
 }
+
+// flushes reports whether a subnormal result may be 0.
+func (f function) flushes() bool { return f.name == "Sigmoid" || f.name == "Decay" }
 
 // ulps returns the error of got in units in the last place of want.
 func ulps[T float](got T, want *big.Float) float64 {
@@ -117,7 +122,7 @@ func TestFloat64(t *testing.T) {
 			for _, on := range targets() {
 				var w worst
 				for i, got := range apply(t, on, f.build, xs) {
-					if flushed := f.name == "Sigmoid" && got == 0 && short(wants[i]) < 0x1p-1022; !flushed {
+					if flushed := f.flushes() && got == 0 && short(wants[i]) < 0x1p-1022; !flushed {
 						w.note(ulps(got, wants[i]), xs[i])
 					}
 				}
@@ -139,7 +144,7 @@ func (f function) error32(b *ir.Builder, args []ir.Value) ir.Value {
 	}
 	err := c.div(c.abs(c.sub(got, want)), c.mul(binade, c.num(0x1p-23)))
 	excused := c.Op(ir.And, c.Op(ir.NotEqual, got, got), c.Op(ir.NotEqual, want, want))
-	if f.name == "Sigmoid" {
+	if f.flushes() {
 		excused = c.Op(ir.Or, excused, c.Op(ir.And, c.equal(got, c.num(0)), c.less(want, c.num(0x1p-126))))
 	}
 	return c.Select(excused, c.num(0), c.Op(ir.MinOr, err, c.inf()))

@@ -21,13 +21,6 @@ func Erf(b *ir.Builder, x ir.Value) ir.Value {
 	return c.withSignOf(x, c.Select(c.less(a, c.num(1)), near, far))
 }
 
-// Erfc returns 1 - erf(x), accurately for a large x too.
-func Erfc(b *ir.Builder, x ir.Value) ir.Value {
-	c := calcFor(b, x)
-	tail := c.erfc(c.abs(x), 1)
-	return c.Select(c.less(x, c.num(0)), c.sub(c.num(2), tail), tail)
-}
-
 // NormalCDF returns the probability that a standard normal variable is below x,
 // so that GELU is x*NormalCDF(x).
 //

@@ -17,6 +17,17 @@ func Exp(b *ir.Builder, x ir.Value) ir.Value {
 	return c.Op(ir.Scale, c.mulAdd(c.mul(step, r), c.polynomial(expNear, r), step), n)
 }
 
+// Decay is Exp for an x that is not positive. A subnormal result may be 0.
+func Decay(b *ir.Builder, x ir.Value) ir.Value {
+	c := calcFor(b, x)
+	if c.Machine.Scales {
+		return Exp(b, x)
+	}
+	x = c.atLeast(x, -math.Ln2*float64(c.bias))
+	n, power := c.nearestPower(x, 1, 0)
+	return c.mul(c.polynomial(expHalf, c.reduce(x, ir.None, n, 1)), power)
+}
+
 // expBySteps splits exp(x) into 2^floor(n) * step * exp(r).
 //
 // It needs no clamp on x. The sum that rounds n is scaled to the top of the

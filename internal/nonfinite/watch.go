@@ -86,7 +86,7 @@ func calls(g *graph.Graph) (all []call) {
 func isSuspect(n *graph.Node) bool {
 	switch n.Op {
 	case graph.Sqrt, graph.Rsqrt, graph.Exp, graph.Expm1, graph.Log, graph.Log1p, graph.Sin, graph.Cos,
-		graph.Add, graph.Sub, graph.Mul, graph.Div, graph.Pow, graph.MulAdd:
+		graph.Add, graph.Sub, graph.Mul, graph.Div, graph.Pow, graph.Rem, graph.MulAdd:
 		return n.DType.IsFloat()
 	case graph.Cast:
 		return n.DType.IsFloat() && n.DType.Size() <= n.Args[0].DType.Size()

@@ -39,7 +39,7 @@ func (b *builder) cast(x *graph.Node, to graph.DType) *graph.Node {
 func (b *builder) opAmong(first, last graph.Op, dtype graph.DType) graph.Op {
 	for {
 		op := graph.Op(b.between(int(first), int(last)))
-		rounds := op >= graph.Sqrt && op <= graph.NormalCDF || op == graph.Pow || op == graph.Div && dtype.IsFloat()
+		rounds := op >= graph.Sqrt && op <= graph.NormalCDF || op == graph.Pow || op == graph.Rem || op == graph.Div && dtype.IsFloat()
 		if op.Accepts(dtype) && (!b.Exact || !rounds) {
 			return op
 		}

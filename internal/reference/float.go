@@ -65,6 +65,12 @@ func (s *step) floatFunction() func(a, b, c cell) cell {
 			return f.round(s.add(s.mul(f, x, y), c.float())).cell()
 		case graph.Div:
 			return s.div(f, x, y).cell()
+		case graph.Rem:
+			rest := number{x: math.Mod(x.x, y.x)}
+			if s.out.liberties |= s.args[0].zeroLiberty(); x.bound+y.bound != 0 { // it jumps
+				rest = rest.lost()
+			}
+			return rest.cell()
 		case graph.Pow:
 			return s.pow(f, x, y).cell()
 		default:

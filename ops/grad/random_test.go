@@ -245,7 +245,7 @@ func TestEveryPrimitiveMatchesFiniteDifferences(t *testing.T) {
 					attrs.Axis, args = 0, []T{x, row, x}
 				case graph.Sqrt, graph.Rsqrt, graph.Log, graph.Log1p:
 					args = []T{x.Abs()}
-				case graph.Add, graph.Sub, graph.Mul, graph.Div, graph.Min, graph.Max:
+				case graph.Add, graph.Sub, graph.Mul, graph.Div, graph.Rem, graph.Min, graph.Max:
 					args = []T{x, row}
 				case graph.Pow:
 					args = []T{x.Abs(), row}

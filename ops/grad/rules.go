@@ -54,6 +54,7 @@ var rules = map[graph.Op]rule{
 	graph.Sub:        subtract,
 	graph.Div:        divide,
 	graph.Pow:        power,
+	graph.Rem:        remainder,
 	graph.Min:        extreme,
 	graph.Max:        extreme,
 	graph.Select:     choose,
@@ -101,6 +102,13 @@ func power(s step, i int) ops.Tensor {
 		return s.g.Mul(base.Pow(ops.Where(exponent.Equal(0), 0, exponent.Sub(1))).Mul(exponent))
 	}
 	return s.g.Mul(ops.Where(base.Equal(0).And(exponent.GreaterEqual(0)), 1, base).Log().Mul(s.y))
+}
+
+func remainder(s step, i int) ops.Tensor {
+	if i == 0 {
+		return s.g
+	}
+	return s.g.Mul(s.y.Sub(s.x(0)).Div(s.x(1)).Round())
 }
 
 // extreme halves a tie between tensors. A number wins a tie, so that ReLU is flat at 0.

@@ -32,6 +32,8 @@ type Expr struct {
 	Dim    shape.Dim
 	Access
 	Guards []shape.Dim
+
+	NonPositive bool // of an Apply: its operand is at most 0, or NaN
 }
 
 // An Access names one element of a buffer. Only its offset must be in range: an
@@ -172,7 +174,7 @@ func Work(op graph.Op, d graph.DType) int {
 		return 3
 	case graph.Rsqrt, graph.Exp, graph.NormalCDF:
 		return 12
-	case graph.Div, graph.Sqrt, graph.Expm1, graph.Log, graph.Log1p, graph.Sin, graph.Cos, graph.Tanh, graph.Erf, graph.Sigmoid:
+	case graph.Div, graph.Rem, graph.Sqrt, graph.Expm1, graph.Log, graph.Log1p, graph.Sin, graph.Cos, graph.Tanh, graph.Erf, graph.Sigmoid:
 		return 6 * max(d.Size(), 4)
 	case graph.Pow:
 		return 64

@@ -147,9 +147,10 @@ func (s *Stage) Reaches() map[*Expr]shape.VarSet {
 // Map returns a copy of s with f applied to every index expression. The caller updates the loops.
 func (s *Stage) Map(f func(shape.Dim) shape.Dim) *Stage {
 	t := s.Edit(func(e *Expr) *Expr {
-		if e.Kind == Load {
+		switch e.Kind {
+		case Load:
 			e.Index, e.Guards = e.Index.Map(f), shape.Index(e.Guards).Map(f)
-		} else if e.Kind == Index || e.Kind == Holds {
+		case Index, Holds:
 			e.Dim = f(e.Dim)
 		}
 		return e

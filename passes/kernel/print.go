@@ -40,20 +40,21 @@ func (s *Stage) describe(e *Expr, text map[*Expr]string) string {
 	for i, arg := range e.Args {
 		args[i] = text[arg]
 	}
-	switch {
-	case e.Kind == Literal:
+	switch e.Kind {
+	case Literal:
 		return e.Scalar.String()
-	case e.Kind == Load:
+	case Load:
 		return e.Access.String()
-	case e.Kind == Index:
+	case Index:
 		return fmt.Sprintf("%v(%v)", e.DType, e.Dim)
-	case e.Kind == Holds:
+	case Holds:
 		return fmt.Sprintf("%v >= 0", e.Dim)
-	case e.Kind == Reduce:
+	case Reduce:
 		return fmt.Sprintf("reduce.%v(%s for %s%s)", e.Op, args[0], Ranges(s.Over), provided(s.When))
-	case e.Kind == Scan:
+	case Scan:
 		return fmt.Sprintf("scan.%v(%s)", e.Op, args[0])
-	case e.Op == graph.Cast:
+	}
+	if e.Op == graph.Cast {
 		return fmt.Sprintf("%v(%s)", e.DType, args[0])
 	}
 	return fmt.Sprintf("%v(%s)", e.Op, strings.Join(args, ", "))

@@ -122,6 +122,7 @@ declare("expSteps", "holds 2 to the fractional part of -j/n, for j below its len
 series("expNear", "(exp(r)-1)/r within half a step", exp_slope,
        around(LN2 / 63.9, 1), around(LN2 / 31.9, 5), weight=lambda r: abs(r) / exp(r))
 series("expWide", "exp(r) for |r| <= ln 2", exp, around(LN2 * 1.001, 7), around(LN2 * 1.001, 13), pinned=[1])
+series("expHalf", "exp(r) for |r| <= ln(2)/2", exp, around(LN2 * 0.501, 5), around(LN2 * 0.501, 11), pinned=[1])
 series("expm1Tail", "(exp(r)-1-r)/r² for |r| <= ln(2)/2", lambda r: (expm1(r) - r) / r**2,
        around(LN2 * 0.501, 4), around(LN2 * 0.501, 9), weight=abs)
 
