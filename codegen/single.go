@@ -1,6 +1,8 @@
 package codegen
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/weft-tensor/weft/passes/kernel"
@@ -28,4 +30,68 @@ func (c *chooser) singleRowCycles(t *tile) float64 {
 	single.loops = slices.Clone(c.loops)
 	single.loops[0] = loop{v: rows.v, extent: extent, share: min(rows.share, extent)}
 	return singleRowWeight * single.cycles(t)
+}
+
+// An operand that is packed on every run, for many rows to share, is packed in
+// vain for one: a cache of keys would be copied whole for each new token. Such a
+// kernel gets a twin for that size, and a run gives tasks to only one of the two.
+
+// singleRow returns a copy of k for the runs in which a symbolic loop, whose
+// iterations share an operand that changes from run to run, has only one.
+func singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape.Dim) {
+	at := slices.IndexFunc(k.Shared, func(v shape.Dim) bool {
+		least, most := v.Extent().Range()
+		return least <= 1 && most > 1 && slices.ContainsFunc(k.Stages, func(s *kernel.Stage) bool {
+			return slices.ContainsFunc(references(s), func(r reference) bool {
+				return !r.Buffer.IsFixed() && r.reach&varsOf(s.Over...) != 0 && r.reach&v.Vars() == 0
+			})
+		})
+	})
+	if at < 0 {
+		return nil, rows
+	}
+	twin = &kernel.Kernel{Shared: slices.Delete(slices.Clone(k.Shared), at, at+1)}
+	scratch := map[*kernel.Buffer]*kernel.Buffer{}
+	for _, s := range k.Stages {
+		s = s.Replace(k.Shared[at], shape.Const(0))
+		if b := s.Store.Buffer; b.Place == kernel.Scratch && scratch[b] == nil {
+			own := *b
+			own.Shape, scratch[b] = b.Shape.With(slices.Index(k.Stages[len(twin.Stages)].Store.Index, k.Shared[at]), shape.Const(1)), &own
+		}
+		s.Store.Buffer = cmp.Or(scratch[s.Store.Buffer], s.Store.Buffer)
+		for _, load := range s.Loads() {
+			if load.Buffer.IsFixed() && load.Index.Vars()&varsOf(s.Over...) != 0 { // it would be packed twice
+				return nil, rows
+			}
+			load.Buffer = cmp.Or(scratch[load.Buffer], load.Buffer)
+		}
+		twin.Stages = append(twin.Stages, s)
+	}
+	if len(twin.Stages) == 1 {
+		twin.Shared = twin.Stages[0].Loops
+	}
+	return twin, k.Shared[at].Extent()
+}
+
+// generateWithTwin writes a kernel, and its twin if it needs one.
+func (g *generator) generateWithTwin(k *kernel.Kernel, into *[]*Kernel) {
+	twin, rows := singleRow(k)
+	first := len(*into)
+	g.generate(k, into)
+	second := len(*into)
+	if twin == nil || second == first+1 {
+		return
+	}
+	g.generate(twin, into)
+	one := shape.Const(1)
+	several := rows.Plus(-1).Max(shape.Const(0)).Min(one)
+	for i, written := range (*into)[first:] {
+		runs, relation := several, ">"
+		if first+i >= second {
+			runs, relation = rows.Min(one).Sub(several), "=="
+		}
+		loops := written.Loops
+		written.Tasks, written.Cycles, written.Flops = written.Tasks.Mul(runs), written.Cycles.Mul(runs), written.Flops.Mul(runs)
+		written.Loops = func() string { return fmt.Sprintf("if %v %s 1, %s", rows, relation, loops()) }
+	}
 }

@@ -33,7 +33,7 @@ func (g *generator) generateAll(kernels []*kernel.Kernel, into *[]*Kernel) {
 	for _, k := range kernels {
 		lookups := slices.DeleteFunc(g.largeConstants(k), func(r reference) bool { return !r.looksUp() || !streamed[r.Buffer] })
 		if len(lookups) == 0 || into == &g.program.Setup {
-			g.generate(k, into)
+			g.generateWithTwin(k, into)
 			continue
 		}
 		for _, s := range k.Stages { // consumers must know the layout now
