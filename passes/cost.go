@@ -146,7 +146,7 @@ func (f *fuser) masksOperand(n *graph.Node) bool {
 	}
 	mask, x := n.Args[0], n.Args[1]
 	_, hasNumber := uniform(n.Args[2])
-	if !hasNumber || !f.of(mask).isIndexFormula() || f.of(x).uses > 1 || !sameShape(x, n) || x.Op.IsSource() || x.Op.IsView() {
+	if !hasNumber || !f.of(mask).isIndexFormula() || f.of(x).uses > 1 || !sameShape(x, n) || x.Op.IsSource() || x.Op.IsView() && !f.of(x).epilogue {
 		return false
 	}
 	f.store(x)

@@ -38,13 +38,11 @@ func (d *draft) group(l2 int) {
 	users := map[*kernel.Buffer]int{}
 	for _, s := range slices.Concat(d.stages[:]...) {
 		for _, a := range s.Accesses() {
-			if users[a.Buffer]++; users[a.Buffer] == 1 && (a.Buffer.IsFixed() || a.Buffer.Place == kernel.State) {
-				d.WeightBytes += kernel.Estimate(a.Buffer.Bytes())
-			}
+			users[a.Buffer]++
 		}
 	}
 	gr := grouper{
-		l2: float64(l2), resident: d.WeightBytes <= l2/2,
+		l2:      float64(l2),
 		checked: map[*kernel.Buffer]bool{}, writers: map[*kernel.Buffer]*group{}, readers: map[*kernel.Buffer][]*group{},
 	}
 	for _, c := range d.Checks {
@@ -54,17 +52,26 @@ func (d *draft) group(l2 int) {
 	for _, g := range gr.gather(d.stages[setup], nil) {
 		d.Setup = append(d.Setup, g.kernel(users))
 	}
+	for _, s := range d.stages[setup] {
+		if s.Store.Buffer.Place == kernel.Temporary {
+			s.Store.Buffer.Place = kernel.Prepared
+		}
+	}
+	counted := map[*kernel.Buffer]bool{}
+	for _, s := range slices.Concat(d.stages[running], d.stages[commit]) {
+		for _, a := range s.Accesses() {
+			if b := a.Buffer; isWeight(b) && !counted[b] {
+				d.WeightBytes, counted[b] = d.WeightBytes+kernel.Estimate(b.Bytes()), true
+			}
+		}
+	}
+	gr.resident = d.WeightBytes <= l2/2
 	clear(gr.writers)
 	for _, g := range gr.gather(d.stages[running], d.stages[commit]) {
 		if g.commits {
 			d.Commit = append(d.Commit, g.kernel(users))
 		} else {
 			d.Kernels = append(d.Kernels, g.kernel(users))
-		}
-	}
-	for _, s := range d.stages[setup] {
-		if s.Store.Buffer.Place == kernel.Temporary {
-			s.Store.Buffer.Place = kernel.Prepared
 		}
 	}
 }
@@ -192,22 +199,42 @@ func (g *group) follow(axis int, s *kernel.Stage) (v shape.Dim, ok bool) {
 	return v, true
 }
 
-func (gr *grouper) pays(g *group) bool {
-	var trips, work, passed, reread float64
+// traffic is what a group's tasks would compute and move.
+type traffic struct {
+	trips, work float64
+	passed      float64 // the largest buffer that goes from stage to stage
+	handed      float64 // the largest that goes to the last stage
+	weights     float64 // bytes of constants and state that every task reads whole
+	operands    float64 // and of other buffers
+}
+
+func (g *group) traffic() (t traffic) {
 	written := map[*kernel.Buffer]bool{}
 	for i, s := range g.stages {
-		trips += kernel.Trips(s.Vars()...)
-		work += kernel.Trips(s.Vars()...) * float64(s.Value.Work())
+		trips := kernel.Trips(s.Vars()...)
+		t.trips, t.work, t.handed = t.trips+trips, t.work+trips*float64(s.Value.Work()), 0
 		for _, load := range s.Loads() {
-			if written[load.Buffer] {
-				passed = max(passed, bufferBytes(load.Buffer))
-			} else if s.Reach(load.Index.Vars())&shape.Index(g.shared[i]).Vars() == 0 {
-				reread += bufferBytes(load.Buffer)
+			switch bytes := bufferBytes(load.Buffer); {
+			case written[load.Buffer]:
+				t.passed, t.handed = max(t.passed, bytes), max(t.handed, bytes)
+			case s.Reach(load.Index.Vars())&shape.Index(g.shared[i]).Vars() != 0:
+			case isWeight(load.Buffer):
+				t.weights += bytes
+			default:
+				t.operands += bytes
 			}
 		}
 		written[s.Store.Buffer] = true
 	}
-	if work < sharedWork && g.isStatic() {
+	return t
+}
+
+func isWeight(b *kernel.Buffer) bool { return b.IsFixed() || b.Place == kernel.State }
+
+// pays reports whether g, which has just taken its last stage, is better than that stage apart.
+func (gr *grouper) pays(g *group) bool {
+	t, last := g.traffic(), g.stages[len(g.stages)-1]
+	if t.work < sharedWork && g.isStatic() {
 		return true
 	}
 	for i, s := range g.stages {
@@ -215,11 +242,19 @@ func (gr *grouper) pays(g *group) bool {
 			return false // its blocks are there to be shared out
 		}
 	}
-	if last := g.stages[len(g.stages)-1]; len(g.shared[0]) < len(last.Loops) && kernel.Trips(last.Vars()...) > 0.9*trips {
+	if len(g.shared[0]) < len(last.Loops) && kernel.Trips(last.Vars()...) > 0.9*t.trips {
 		return false // the new stage would give up loops for a group that has little to hand it
 	}
 	tiles := kernel.Trips(g.shared[0]...)
-	return tiles >= fewTiles && (tiles >= manyTiles || trips/tiles <= longTile) && passed/tiles <= gr.l2/2 && (reread <= passed || reread <= gr.l2/64 || gr.resident && reread <= gr.l2/2)
+	if tiles < fewTiles || tiles < manyTiles && t.trips/tiles > longTile || t.passed/tiles > gr.l2/2 {
+		return false
+	}
+	if t.passed > fewRepeats*t.handed && t.passed/tiles > gr.l2/64 {
+		return false // the earlier stages' tiles would outgrow the cache, for a small gain
+	}
+	_, static := kernel.BufferOver(0, g.shared[0]).Shape.Ints()
+	cheap := func(reread float64) bool { return reread <= gr.l2/64 || gr.resident && reread <= gr.l2/2 }
+	return (cheap(t.weights) || static && t.weights <= min(t.handed, gr.l2/2)) && (cheap(t.operands) || t.operands <= t.handed)
 }
 
 // isStatic reports whether the loops that tasks do not share out have constant extents.

@@ -26,7 +26,7 @@ var rules = map[graph.Op][]rule{
 	graph.Not:     {involution},
 	graph.Add:     {withIdentity},
 	graph.Mul:     {withIdentity},
-	graph.Div:     {byPowerOfTwo, byReciprocal},
+	graph.Div:     {byPowerOfTwo, byRoot, byReciprocal},
 	graph.Pow:     {square},
 	graph.Equal:   {ofTwoNumbers},
 	graph.Select:  {knownCondition, numberLast},
@@ -147,6 +147,15 @@ func byPowerOfTwo(b builder, args []*graph.Node) *graph.Node {
 		return nil
 	}
 	return b.spread(b.op(graph.Mul, args[0], b.literal(reciprocal)))
+}
+
+// byRoot divides once for each square root that is broadcast, since a root's reciprocal cannot overflow.
+func byRoot(b builder, args []*graph.Node) *graph.Node {
+	root := args[1]
+	if root.Op != graph.Sqrt || root.DType.Size() < 4 || sameShape(root, b.old) {
+		return nil
+	}
+	return b.op(graph.Mul, args[0], b.op(graph.Div, b.literal(root.DType.Int(1)), root))
 }
 
 func isReduce(n *graph.Node, combine graph.Op) bool {

@@ -47,7 +47,7 @@ func splitReduction(s *kernel.Stage) []*kernel.Stage {
 
 // blockLength returns how many terms a partial result should take, or 0 if the reduction should stay whole.
 func blockLength(s *kernel.Stage) int {
-	const blocksToShare, cacheBlock = 16, 1024
+	const blocksToShare, cacheBlock, rowBlock = 16, 1024, 64
 	terms, results := kernel.Trips(s.Over...), kernel.Trips(s.Loops...)
 	_, static := kernel.BufferOver(0, s.Loops).Shape.Ints()
 	_, most := kernel.BufferOver(0, s.Over).Shape.Size().Range()
@@ -55,6 +55,8 @@ func blockLength(s *kernel.Stage) int {
 	case len(s.Over) == 0:
 	case terms >= 2*cacheBlock && outgrowsCache(s, results*terms/cacheBlock):
 		return cacheBlock
+	case streamsColumns(s):
+		return rowBlock
 	case terms >= longChain:
 		return longBlock
 	case !static || most < 4*shortBlock:
@@ -78,6 +80,18 @@ func outgrowsCache(s *kernel.Stage, partials float64) bool {
 	return len(loads) > 1 && !slices.ContainsFunc(loads, func(load *kernel.Expr) bool {
 		once := shape.Index(s.Loops).Vars()&^load.Index.Vars() == 0
 		return once || bufferBytes(load.Buffer) < max(cachedBytes, partials*float64(s.Reduction().DType.Size()))
+	})
+}
+
+// streamsColumns reports whether the reduction runs down the columns of a large and
+// wide operand, and uses each element only a few times. Short blocks then read it in whole rows.
+func streamsColumns(s *kernel.Stage) bool {
+	const wide, fewUses = 2048, 32
+	return len(s.Over) == 1 && kernel.Trips(s.Over...) >= shortBlock && slices.ContainsFunc(termLoads(s), func(load *kernel.Expr) bool {
+		b := load.Buffer
+		stride, _ := load.Offset().Stride(s.Over[0])
+		return b.Order != nil && !b.IsFixed() && bufferBytes(b) >= 4*cachedBytes && kernel.Estimate(stride)*b.DType.Size() >= wide &&
+			kernel.Trips(s.Vars()...) <= fewUses*float64(kernel.Estimate(b.Shape.Size()))
 	})
 }
 

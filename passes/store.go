@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
@@ -125,10 +126,14 @@ func (f *fuser) fill(n *graph.Node, into *kernel.Buffer) {
 	}
 	switch {
 	case n.Op == graph.Concat:
-		start := n.Shape[a.Axis]
-		for i, x := range slices.Backward(n.Args) {
-			if start = start.Sub(x.Shape[a.Axis]); i > 0 || into.Place != kernel.State {
-				place(x, start, 1)
+		starts, parts := []shape.Dim{{}}, make([]int, len(n.Args))
+		for i, x := range n.Args {
+			starts, parts[i] = append(starts, starts[i].Add(x.Shape[a.Axis])), i
+		}
+		slices.SortStableFunc(parts, func(i, j int) int { return cmp.Compare(elements(n.Args[j]), elements(n.Args[i])) })
+		for _, i := range slices.Backward(parts) { // the largest runs first, and so chooses the layout
+			if i > 0 || into.Place != kernel.State {
+				place(n.Args[i], starts[i], 1)
 			}
 		}
 	case n.Op == graph.Pad && a.Step > 1:

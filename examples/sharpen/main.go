@@ -38,8 +38,7 @@ func unsharpMask() *graph.Graph {
 	bell := ops.Const(g, []float32{1, 4, 6, 4, 1}).Div(16)
 	blurred := x
 	for axis := range 2 {
-		padded := blurred.PadEdge(axis, 2, 2).Contiguous() // row-major, as the picture is
-		blurred = padded.Windows(axis, 5, 1, 1).Mul(bell).Sum(-1)
+		blurred = blurred.PadEdge(axis, 2, 2).Windows(axis, 5, 1, 1).Mul(bell).Sum(-1)
 	}
 	x.Add(x.Sub(blurred)).Round().Cast(graph.Uint8).Output("pixels") // the cast saturates
 	return g

@@ -1,0 +1,60 @@
+package passes_test
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/passes"
+)
+
+// Each case gives the primitives that are left of a formula on a [6,8] input, in order.
+func TestRewrites(t *testing.T) {
+	type tensor = ops.Tensor
+	causal := func(x tensor) tensor { return ops.Tri(x.Graph(), 6, 8, 0) }
+	const maskedSoftmax = "iota reshape iota le literal select reduce sub exp literal select reduce literal div mul"
+	for name, test := range map[string]struct {
+		formula func(x tensor) tensor
+		want    string
+	}{
+		"numbers fold":            {func(x tensor) tensor { return x.Add(x.Scalar(9).Sqrt().Mul(2)) }, "literal add"},
+		"identities vanish":       {func(x tensor) tensor { return x.Mul(1).Neg().Neg().Exp() }, "exp"},
+		"times zero stays":        {func(x tensor) tensor { return x.Mul(0) }, "literal mul"},
+		"plus zero stays":         {func(x tensor) tensor { return x.Add(0) }, "literal add"},
+		"halving multiplies":      {func(x tensor) tensor { return x.Div(2) }, "literal mul"},
+		"a third divides":         {func(x tensor) tensor { return x.Div(3) }, "literal div"},
+		"permutes compose":        {func(x tensor) tensor { return x.Transpose().Transpose().Exp() }, "exp"},
+		"equal nodes merge":       {func(x tensor) tensor { return x.Exp().Sub(x.Exp()) }, "exp sub"},
+		"dead nodes drop":         {func(x tensor) tensor { x.Log(); return x.Exp() }, "exp"},
+		"a lone product fuses":    {func(x tensor) tensor { return x.Square().Add(x) }, "muladd"},
+		"a shared product rounds": {func(x tensor) tensor { return x.Square().Add(x).Div(x.Square()) }, "mul add div"},
+		"a short sum is written":  {func(x tensor) tensor { return x.Slice(1, 0, 2).Sum(1, ops.KeepDims) }, "slice slice slice add"},
+		"softmax divides once":    {func(x tensor) tensor { return x.Softmax(1) }, "reduce sub exp reduce literal div mul"},
+		"a root divides once":     {func(x tensor) tensor { return x.Div(x.Sum(1, ops.KeepDims).Sqrt()) }, "reduce sqrt literal div mul"},
+		"a scale leaves a sum":    {func(x tensor) tensor { return x.Mul(3).Mul(x).Sum(1, ops.KeepDims) }, "literal mul reduce mul"},
+		"a huge scale stays":      {func(x tensor) tensor { return x.Mul(1e30).Mul(x).Sum(1, ops.KeepDims) }, "literal mul mul reduce"},
+		"a selected mask":         {func(x tensor) tensor { return ops.Where(causal(x), x, math.Inf(-1)).Softmax(1) }, maskedSoftmax},
+		"a filled mask":           {func(x tensor) tensor { return ops.Where(causal(x).Not(), math.Inf(-1), x).Softmax(1) }, maskedSoftmax},
+		"an added mask": {func(x tensor) tensor {
+			hidden := x.FullLike(1).Tril(0).Equal(0)
+			return x.Add(ops.Where(hidden, x.Scalar(math.Inf(-1)), 0)).Softmax(1)
+		}, maskedSoftmax},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := graph.New()
+			test.formula(ops.Input[float32](g, "x", 6, 8)).Output("y")
+			optimised, _, err := passes.Run(g, passes.Options{Verify: true})
+			require.NoError(t, err)
+			var left []string
+			for _, n := range optimised.All()[1:] {
+				left = append(left, n.Op.String())
+			}
+			assert.Equal(t, test.want, strings.Join(left, " "), "%v", optimised)
+		})
+	}
+}
