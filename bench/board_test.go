@@ -19,7 +19,7 @@ import (
 )
 
 func BenchmarkBoard(b *testing.B) {
-	for _, w := range workloads {
+	for _, w := range slices.Concat(workloads, further) {
 		b.Run(w.name, func(b *testing.B) {
 			m := w.build(b, os.Getenv("WEFT_BOARD_CASE"))
 			j := start(b, m.g, m.inputs)
@@ -50,7 +50,7 @@ func BenchmarkCompile(b *testing.B) {
 }
 
 func TestWorkloadsRun(t *testing.T) {
-	for _, w := range workloads {
+	for _, w := range slices.Concat(workloads, further) {
 		t.Run(w.name, func(t *testing.T) {
 			m := w.build(t, "")
 			j := start(t, m.g, m.inputs)
