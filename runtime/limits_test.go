@@ -2,6 +2,7 @@ package runtime_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"regexp"
 	"runtime"
@@ -186,4 +187,18 @@ func TestAnyGOMAXPROCS(t *testing.T) {
 		assert.LessOrEqual(t, profile[0].Threads, min(procs, runtime.NumCPU()))
 		assert.Equal(t, mlpResult(3, width, x), floats(t, call.Outputs()["y"]))
 	}
+}
+
+func TestTheDefaultLimitIsUnderASmallAddressSpace(t *testing.T) {
+	if !slices.Contains([]string{"wasm", "386", "arm"}, runtime.GOARCH) {
+		t.Skip("addresses have 64 bits")
+	}
+	g := graph.New()
+	x := ops.Input[float32](g, "x", 1).Expand(shape.Sym("n")).Cast(graph.Float64)
+	for i := range 8 { // 800 MB each
+		x.Add(i).Output(fmt.Sprint("y", i))
+	}
+	_, err := compile(t, g).Run(t.Context(), weft.Arrays{"x": vector(1)}, weft.Size("n", 100_000_000))
+	var limit *weft.LimitError
+	assert.ErrorAs(t, err, &limit)
 }

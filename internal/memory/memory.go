@@ -100,6 +100,7 @@ func unmap(mapping []byte) {
 
 // Ceiling returns a size past which an allocation is taken to be a mistake: the machine's
 // memory or the cgroup's limit, whichever is less, or a generous guess if neither is known.
+// It is at most a quarter of the address space, since Go dies when its heap finds no room.
 func Ceiling() int { return ceiling() }
 
 var ceiling = sync.OnceValue(func() int { return leastOf(memlimit.FromSystem, memlimit.FromCgroup) })
@@ -114,5 +115,12 @@ func leastOf(sources ...memlimit.Provider) int {
 	if least == math.MaxUint64 {
 		least = 1 << 38
 	}
-	return int(min(least, math.MaxInt/2))
+	return int(min(least, addressable()))
+}
+
+func addressable() uint64 {
+	if runtime.GOARCH == "wasm" { // its ints have 64 bits, but its addresses 32
+		return math.MaxInt32 / 2
+	}
+	return math.MaxInt / 2
 }

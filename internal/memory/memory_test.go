@@ -32,7 +32,12 @@ func TestCeilingIsTheLeastKnownLimit(t *testing.T) {
 	unknown := func() (uint64, error) { return 0, memlimit.ErrNoLimit }
 	assert.Equal(t, 100, leastOf(memlimit.Limit(200), memlimit.Limit(100)))
 	assert.Equal(t, 200, leastOf(memlimit.Limit(200), unknown))
-	assert.Equal(t, min(1<<38, math.MaxInt/2), leastOf(unknown, unknown))
+	if math.MaxInt == math.MaxInt32 || runtime.GOARCH == "wasm" {
+		assert.Equal(t, 1<<30-1, leastOf(unknown, unknown))
+		assert.Equal(t, 1<<30-1, leastOf(memlimit.Limit(1<<36)))
+	} else {
+		assert.EqualValues(t, int64(1<<38), leastOf(unknown, unknown))
+	}
 }
 
 func TestDroppedBlocksAreUnmapped(t *testing.T) {
