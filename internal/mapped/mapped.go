@@ -57,11 +57,14 @@ func (f *File) Array(dtype graph.DType, part []byte, sizes ...int) graph.Array {
 	return graph.FromMapping(f, dtype, part, sizes...)
 }
 
-// Evict drops the pages under part from the process's memory. They are read
-// from the file again if they are needed, so it is safe at any time.
+// Evict drops the pages under part from the process's memory, and their neighbours, which
+// a fault maps too. They are read from the file again if they are needed, so it is safe at any time.
 func (f *File) Evict(part []byte) {
 	if start, inside := f.offset(part); inside && f.isMapping {
-		evict(f.Bytes[start-start%os.Getpagesize() : start+len(part)])
+		const reach = memory.HugePage // of one fault: it stays within a page table
+		end := start + len(part)
+		before, after := int(memory.Address(part)%reach), int(-(memory.Address(part)+uintptr(len(part)))%reach)
+		evict(f.Bytes[max(start-before, 0) : end+min(after, len(f.Bytes)-end)])
 	}
 	runtime.KeepAlive(f)
 }
