@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	goruntime "runtime"
+	"slices"
 	"time"
 
 	"github.com/weft-tensor/weft/graph"
@@ -26,6 +27,7 @@ type Call struct {
 	transfers       []*transfer
 	inbound         int // how many of them are of inputs
 	sizesOnly       bool
+	anticipates     bool // the next prepare plans for longer states too
 
 	err      error // why it cannot run until it is bound again
 	sized    bool  // its outputs have their shapes and their memory
@@ -50,6 +52,7 @@ func newCall(p *Program) *Call {
 // output. The Call allocates any outputs that are left out, and Outputs returns them.
 func (p *Program) Bind(inputs, outputs Arrays, bindings ...Binding) (*Call, error) {
 	c := newCall(p)
+	c.anticipates = slices.ContainsFunc(p.states, func(s stateSlot) bool { return s.symbol >= 0 })
 	c.cleanup = goruntime.AddCleanup(c, p.budget.release, c.arena)
 	if err := c.Rebind(inputs, outputs, bindings...); err != nil {
 		c.Close()
@@ -189,6 +192,11 @@ func (c *Call) prepare(ctx context.Context) error {
 	c.sized, c.prepared = false, false
 	if err := c.solveSizes(); err != nil {
 		return err
+	}
+	if c.anticipates {
+		c.anticipates = false
+		c.anticipate()
+		return c.prepare(ctx)
 	}
 	owned, err := c.measureOutputs()
 	if err != nil {

@@ -88,14 +88,16 @@ func (f *frame) measure(extra, elsewhere int) (int, error) {
 	return size, checkLimit("a run", addBytes(size, elsewhere), limit)
 }
 
-// reserve measures, allocates and occupies the block of a frame that has no budget to share.
+// reserve measures and occupies the block of a frame that has no budget to share, allocating one if need be.
 func (f *frame) reserve(extra, elsewhere int) ([]byte, error) {
 	size, err := f.measure(extra, elsewhere)
 	if err != nil {
 		return nil, err
 	}
-	if f.block, err = allocate("a run", size, maxBytes); err != nil {
-		return nil, err
+	if f.block == nil || len(f.block.Bytes) < size {
+		if f.block, err = allocate("a run", size, maxBytes); err != nil {
+			return nil, err
+		}
 	}
 	return f.occupy(size), nil
 }

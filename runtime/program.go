@@ -94,7 +94,7 @@ func Load(compiled *codegen.Program, module *codegen.Module, sites map[string]gr
 	for _, f := range p.formulas {
 		p.add(true, f.dim)
 	}
-	for _, r := range plan.Requirements {
+	for _, r := range distinct(plan.Requirements) {
 		p.requirements = append(p.requirements, requirement{r, p.add(false, r.A, r.B)})
 	}
 	p.sizes = nil

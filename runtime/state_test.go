@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -123,4 +124,42 @@ func TestWritersTakeTurnsAndReadersSeeWholeUpdates(t *testing.T) {
 	}
 	done.Wait()
 	assert.True(t, slices.Equal(slices.Repeat([]float32{2 * runs}, n), floats(t, a.Get())))
+}
+
+// newLengthening returns a graph with an intermediate that is as long as its cache.
+func newLengthening(capacity int) (*graph.State, *graph.Graph) {
+	cache := graph.NewGrowingState("cache", graph.Float32, shape.Shape{shape.Bounded("length", capacity)})
+	g := graph.New()
+	ops.Input[float32](g, "x", 1).AppendTo(cache).CumSum(0).Flip(0).CumSum(0).Max().Output("y")
+	return cache, g
+}
+
+func TestACallPlansForItsStatesToGrow(t *testing.T) {
+	const steps, tries = 400, 3
+	_, g := newLengthening(steps)
+	program, fewest := compile(t, g, weft.Threads(1)), uint64(steps)
+	for range tries { // each with a new call, whose arena has never grown
+		program.States()[0].Reset()
+		y := make([]float32, 1)
+		call := bind(t, program, weft.Arrays{"x": vector(1)}, weft.Arrays{"y": graph.ArrayOf(y)})
+		ctx := t.Context()
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for range steps {
+			if call.Run(ctx) != nil {
+				t.Fail()
+			}
+		}
+		runtime.ReadMemStats(&after)
+		fewest = min(fewest, after.Mallocs-before.Mallocs)
+		assert.EqualValues(t, steps*(steps+1)/2, y[0])
+	}
+	assert.Zero(t, fewest)
+}
+
+func TestPlanningAheadKeepsToTheMemoryLimit(t *testing.T) {
+	_, g := newLengthening(1 << 20)
+	call := bind(t, compile(t, g, weft.MemoryLimit(8<<10), weft.Threads(1)), weft.Arrays{"x": vector(2)}, nil)
+	require.NoError(t, call.Run(t.Context()))
+	assert.Equal(t, []float32{2}, floats(t, call.Outputs()["y"]))
 }

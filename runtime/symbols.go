@@ -73,6 +73,20 @@ type requirement struct {
 	symbols []int
 }
 
+// distinct keeps the first of the requirements that say the same, as 1 <= h and 5 <= h+4 do.
+func distinct(all []graph.Requirement) (kept []graph.Requirement) {
+	seen := map[shape.Condition]bool{}
+	for _, r := range all {
+		if slack := (shape.Condition{B: r.B.Sub(r.A), AtMost: r.AtMost}); !seen[slack] {
+			seen[slack], kept = true, append(kept, r)
+			if !r.AtMost {
+				seen[shape.Condition{B: r.A.Sub(r.B)}] = true
+			}
+		}
+	}
+	return kept
+}
+
 // An origin is where a symbol got its value.
 type origin struct{ kind, name string }
 
@@ -171,11 +185,24 @@ func (c *Call) solveSizes() error {
 			return mistake("size %s is unknown: no input's shape decides it, and no value was given", symbol.name)
 		}
 	}
-	for _, r := range p.requirements {
+	if err := c.checkRequirements(); err != nil {
+		return err
+	}
+	return c.evaluateSizes()
+}
+
+func (c *Call) checkRequirements() error {
+	s := &c.solution
+	for _, r := range c.program.requirements {
 		if s.knows(r.symbols) && !r.Holds(s.value) {
 			return mistakeAt(r.Site, "sizes must satisfy %v%s", r.Condition, s.explain(r.A, r.B))
 		}
 	}
+	return nil
+}
+
+func (c *Call) evaluateSizes() error {
+	p, s := c.program, &c.solution
 	s.results = p.tape.Eval(s.results, s.value)
 	for _, f := range p.formulas {
 		if c.cells[f.cell] = s.results[f.place]; f.exact && c.cells[f.cell] == shape.Unbounded {

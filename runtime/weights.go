@@ -3,6 +3,9 @@ package runtime
 import (
 	"cmp"
 	"context"
+	goruntime "runtime"
+	"runtime/debug"
+	"runtime/metrics"
 	"slices"
 
 	gonum "gonum.org/v1/gonum/graph"
@@ -10,6 +13,7 @@ import (
 	"gonum.org/v1/gonum/graph/topo"
 
 	"github.com/weft-tensor/weft/codegen"
+	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/passes/kernel"
 )
@@ -42,6 +46,7 @@ func (p *Program) loadWeights() (err error) {
 	if p.weights.block, err = allocate("the program", p.weights.size, p.settings.MemoryLimit); err != nil {
 		return err
 	}
+	p.makeRoom()
 	free := p.weights.block.Bytes
 	homes := make([][]byte, len(kept))
 	for i, b := range kept {
@@ -55,8 +60,10 @@ func (p *Program) loadWeights() (err error) {
 		}
 		homes[i], p.cells[b.address] = bytes, int(addressOf(bytes))
 	}
+	spare := new(arena)
+	defer func() { spare.block.Free() }()
 	for _, job := range setupJobs(p.setup) {
-		if err := p.runSetup(job); err != nil {
+		if err := p.runSetup(job, spare); err != nil {
 			return err
 		}
 	}
@@ -74,6 +81,30 @@ func (p *Program) loadWeights() (err error) {
 		}
 	}
 	return nil
+}
+
+// makeRoom gives the compiler's memory back to the system before large weights come on top of it.
+// That takes a collection, so the weights must outweigh the heap: then it costs little beside loading them.
+func (p *Program) makeRoom() {
+	const large = 32 << 20
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	if p.weights.size < large {
+		return
+	}
+	if metrics.Read(live); live[0].Value.Uint64() > 2*uint64(p.weights.size) {
+		return
+	}
+	for _, k := range p.titled {
+		if k.Loops != nil {
+			text := k.Loops() // which is far smaller than the schedule that it prints
+			k.Loops = func() string { return text }
+		}
+		if k.Func != nil {
+			*k.Func = ir.Func{} // since it was linked, it has been only the key to its code
+		}
+	}
+	goruntime.GC() // interned sizes take two collections to go
+	debug.FreeOSMemory()
 }
 
 // setupJobs divides the setup kernels into jobs that share no buffer. A job's arena and
@@ -114,13 +145,19 @@ func setupJobs(setup []*codegen.Kernel) [][]*codegen.Kernel {
 	return lists
 }
 
-// runSetup uses an arena of its own, which also holds the prepared buffers that no run reads.
-func (p *Program) runSetup(job []*codegen.Kernel) error {
+// runSetup's arena also holds the prepared buffers that no run reads. A large one is freed
+// at once, and a small one is left for the next job, because on Go's heap it would be garbage.
+func (p *Program) runSetup(job []*codegen.Kernel, spare *arena) error {
 	transient := func(b *kernel.Buffer) bool {
 		return isTemporary(b) || b.Place == kernel.Prepared && p.buffers[b] == nil
 	}
 	f := newFrame(newSchedule(job, p.module, transient, nil, 0), &p.settings, layout{})
-	defer f.free()
+	f.arena = spare
+	defer func() {
+		if f.used >= memory.HugePage {
+			f.free()
+		}
+	}()
 	f.divide()
 	if _, err := f.reserve(0, p.weights.size); err != nil {
 		return err

@@ -1,0 +1,39 @@
+package runtime
+
+import "sort"
+
+// horizon is how far a Call looks ahead of its growing states, in positions.
+const horizon = 4096
+
+// anticipate claims the arena that the call will need once its states have grown, so
+// that later runs find it planned. It takes only memory that is free, and spoils the solved sizes.
+func (c *Call) anticipate() {
+	p := c.program
+	growth := sort.Search(horizon, func(n int) bool { return !c.suppose(n + 1) })
+	if growth == 0 || !c.suppose(growth) || c.evaluateSizes() != nil || p.budget.isContended() {
+		return
+	}
+	c.divide()
+	size, err := c.measure(c.planTransfers(), p.weights.size)
+	if err == nil {
+		_, err = p.budget.grow(c.arena, size, 0)
+	}
+	if err != nil || c.block == nil {
+		c.layout.slots = nil // so that the next plan is for the present sizes alone
+	}
+}
+
+// suppose lengthens each growing state in the solution, and reports whether a run would be allowed.
+func (c *Call) suppose(growth int) bool {
+	p, s := c.program, &c.solution
+	for i, state := range p.states {
+		if state.symbol < 0 {
+			continue
+		}
+		if growth > p.symbols[state.symbol].bound-c.lengths[i] {
+			return false
+		}
+		s.values[state.symbol] = c.lengths[i] + growth
+	}
+	return c.checkRequirements() == nil
+}
