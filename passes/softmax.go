@@ -62,7 +62,7 @@ func belowPeak(n *graph.Node) bool {
 func (b builder) unmask(x *graph.Node) (mask, shown *graph.Node) {
 	hidden, zero := x.DType.Lowest(), x.DType.Int(0)
 	if x.Op == graph.Select && isNumber(x.Args[2], hidden) && onIndices(x.Args[0]) {
-		return x.Args[0], x.Args[1]
+		return x.Args[0], b.spreadTo(x.Args[1], x.Shape)
 	}
 	for i, bias := range x.Args {
 		switch {
@@ -168,7 +168,7 @@ func (b builder) rowScale(product, view *graph.Node, rank int) *graph.Node {
 		return nil
 	}
 	total := scale.Args[1]
-	if total.Args[0] != weights || !slices.Equal(total.Attrs.Axes, []int{last}) || !isExponential(weights) {
+	if total.Args[0] != weights || !sameShape(scale, total) || !slices.Equal(total.Attrs.Axes, []int{last}) || !isExponential(weights) {
 		return nil
 	}
 	if length := product.Shape[last]; !length.Plus(-1).NonNegative() { // an empty sum is 0, and not 0/0
