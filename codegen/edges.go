@@ -69,6 +69,7 @@ func (e *emitter) edges(v shape.Dim, extent int) (low, high int, holding []shape
 	for _, margin := range e.margins {
 		if from, to, ok := e.interior(v, margin); ok {
 			low, high, holding = max(low, from), min(high, to), append(holding, margin)
+			e.traits |= Edged
 		}
 	}
 	return min(low, high), high, holding
@@ -108,6 +109,7 @@ func (e *emitter) confined(v shape.Dim, r bounds, inner []shape.Dim) (_ bounds, 
 		if !ok || margin.Vars()&varsOf(inner...) != 0 {
 			continue
 		}
+		e.traits |= Confined
 		slack := e.Op(ir.FloorDiv, e.scalar(margin.Replace(v, shape.Const(0)), position{}), e.Int(max(step, -step)))
 		if holding = append(holding, margin); step > 0 {
 			r.from = e.Op(ir.Max, r.from, e.Op(ir.Sub, e.Int(0), slack))

@@ -53,7 +53,6 @@ func (g *generator) write(s *schedule) *Kernel {
 	for _, n := range s.nests {
 		g.use(k, n.Stage)
 		k.Cycles, k.Flops = k.Cycles.Add(n.totalCycles(g.cold)), k.Flops.Add(n.flops())
-		k.Traits |= n.traits
 		for _, site := range n.Sites {
 			if !slices.Contains(k.Sites, site) {
 				k.Sites = append(k.Sites, site)
@@ -67,6 +66,9 @@ func (g *generator) write(s *schedule) *Kernel {
 		k.Buffers[i].Over = s.overwritable(k.Buffers[i].Buffer)
 	}
 	k.Func = g.funcs.intern(emit(g.machine, s, k))
+	for _, n := range s.nests {
+		k.Traits |= n.traits
+	}
 	return k
 }
 

@@ -127,6 +127,7 @@ func (n *nest) packer(r *reference, member shape.Dim) *kernel.Stage {
 	if r.reach&vector.Vars() != 0 {
 		axis(vector.Mod(width), width)
 	} else { // rows of whole pages would all fall in one set of the cache
+		n.traits |= Straightened
 		last := len(packed.Shape) - 1
 		packed.Shape[last] = packed.Shape[last].Plus(cacheLine / r.Buffer.DType.Size())
 	}

@@ -56,13 +56,20 @@ type Sort struct {
 }
 
 // Traits say which techniques a kernel's schedule uses.
-type Traits uint8
+type Traits uint16
 
 // The traits.
 const (
-	Tiled      Traits = 1 << iota // a reduction keeps a block of results in registers
-	Staged                        // several stages share the outer loops
-	Split                         // it computes the partial results of a long reduction
-	Packed                        // an operand is read from a copy laid out for the tile
-	Transposed                    // tiles are transposed in registers
+	Tiled        Traits = 1 << iota // a reduction keeps a block of results in registers
+	Staged                          // several stages share the outer loops
+	Split                           // it computes the partial results of a long reduction
+	Packed                          // an operand is read from a copy laid out for the tile
+	Transposed                      // tiles are transposed in registers
+	Woven                           // short rows are interleaved in registers, and stored together
+	Words                           // narrow integers are shifted out of the words that they lie in
+	Edged                           // the tiles that overhang a pad have code of their own
+	Confined                        // a pad bounds a reduction's loop
+	Blocked                         // a task takes as many panels as the cache holds
+	Straightened                    // an operand that is read an element at a time is packed
+	Twin                            // it stands in for another kernel when there is only one row
 )

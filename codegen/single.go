@@ -89,6 +89,7 @@ func (g *generator) generateWithTwin(k *kernel.Kernel, into *[]*Kernel) {
 		runs, relation := several, ">"
 		if first+i >= second {
 			runs, relation = rows.Min(one).Sub(several), "=="
+			written.Traits |= Twin
 		}
 		loops := written.Loops
 		written.Tasks, written.Cycles, written.Flops = written.Tasks.Mul(runs), written.Cycles.Mul(runs), written.Flops.Mul(runs)

@@ -152,6 +152,9 @@ func (n *nest) describe(m ir.Machine) (traits Traits) {
 	if len(n.Over) > 0 && n.spans[down].n > 1 {
 		traits |= Tiled
 	}
+	if n.panels > 1 {
+		traits |= Blocked
+	}
 	if n.Partial {
 		traits |= Split
 	}

@@ -50,8 +50,6 @@ func (s *selector) floatArithmetic(op ir.Op, t ir.Type, x, y value) value {
 		return s.opImm(vround.of(t), x, none, quietly)
 	case ir.Floor, ir.Ceil, ir.Trunc: // rounding modes 1, 2 and 3
 		return s.opImm(vround.of(t), x, none, quietly|int(op-ir.Floor+1))
-	case ir.RecipEstimate:
-		return s.op1(vrcp[s.isa], x)
 	case ir.RsqrtEstimate:
 		return s.op1(vrsqrt[s.isa], x)
 	}

@@ -25,7 +25,7 @@ func (k kernel) dotLoop(bits int) *ir.Func {
 		}
 		return sums
 	})
-	k.store(k.param(1), 0, ir.None, sums[0])
+	k.store(k.param(1), 0, sums[0])
 	return k.Finish()
 }
 

@@ -30,9 +30,6 @@ func newEmitter(p *program) *emitter {
 
 // finish ends the code, appends the constants, and returns the length without them.
 func (e *emitter) finish() int {
-	if e.program.streams {
-		e.bytes(0x0f, 0xae, 0xf8) // sfence
-	}
 	e.bytes(0xc5, 0xf8, 0x77, 0xc3) // vzeroupper, ret
 	text := len(e.code)
 	e.align(64)

@@ -112,7 +112,6 @@ var (
 	vscale = byW("vscalefps", "vscalefpd", 0x66382c, evexOnly)
 	vround = pair{def("vroundps/vrndscaleps", 0x663a08, ps|unary|imm8), def("vroundpd/vrndscalepd", 0x663a09, pd|unary|imm8)}
 
-	vrcp   = [...]*form{AVX2: def("vrcpps", 0x000f53, unary|vexOnly), AVX512: def("vrcp14ps", 0x66384c, ps|unary|evexOnly)}
 	vrsqrt = [...]*form{AVX2: def("vrsqrtps", 0x000f52, unary|vexOnly), AVX512: def("vrsqrt14ps", 0x66384e, ps|unary|evexOnly)}
 
 	// vfma is indexed by negatedProduct and negatedAddend.
@@ -228,7 +227,6 @@ var (
 	vmovaps  = def("vmovaps", 0x000f28, unary)
 	vmovups  = def("vmovups", 0x000f10, unary)
 	vstoreps = def("vmovups", 0x000f11, unary|reversed)
-	vmovntps = def("vmovntps", 0x000f2b, unary|reversed)
 	vmovss   = def("vmovss", 0xf30f10, unary|byte4|xmmOnly)
 	vmovsd   = def("vmovsd", 0xf20f10, unary|byte8|xmmOnly|evexW1)
 

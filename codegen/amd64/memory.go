@@ -153,9 +153,6 @@ func (s *selector) selectWrite(in *ir.Instr) {
 	case in.Op == ir.Scatter, plain == 0 && size < 4 && s.isa == AVX2:
 		s.storeBytes(s.work(workData), packed, whole)
 		s.copyLanes(a, true)
-	case in.Op == ir.Stream && plain >= 16:
-		s.streams = true
-		s.write(vmovntps, a.address, plain, args{packed})
 	case plain != 0:
 		s.storeBytes(a.address, packed, plain)
 	case s.isa == AVX2:

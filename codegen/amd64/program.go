@@ -13,8 +13,7 @@ const none = regalloc.None
 type program struct {
 	isel.Selector[detail]
 	isa      ISA
-	workSize int  // bytes of the work area, or 0 if nothing uses it
-	streams  bool // some store bypasses the caches
+	workSize int // bytes of the work area, or 0 if nothing uses it
 }
 
 // The operands of an instruction: up to three sources, then these.

@@ -31,8 +31,8 @@ func (k kernel) read(op ir.Op, offset int, args ...ir.Value) ir.Value {
 	return k.Emit(in)
 }
 
-func (k kernel) store(address ir.Value, offset int, count, v ir.Value) {
-	k.Emit(ir.Instr{Op: ir.Store, Args: [4]ir.Value{address, count, v}, Imm: int64(offset)})
+func (k kernel) store(address ir.Value, offset int, v ir.Value) {
+	k.Emit(ir.Instr{Op: ir.Store, Args: [4]ir.Value{address, ir.None, v}, Imm: int64(offset)})
 }
 
 // An accumulate is one step of a contraction.
@@ -69,7 +69,7 @@ func (k kernel) tile(rows, columns, unroll int, step accumulate) *ir.Func {
 			return sums
 		})
 		for j, total := range totals {
-			k.store(k.Stride(k.param(2), task, k.param(8)), k.vectors(j), ir.None, k.Op(ir.Max, total, zeros[0]))
+			k.store(k.Stride(k.param(2), task, k.param(8)), k.vectors(j), k.Op(ir.Max, total, zeros[0]))
 		}
 		return nil
 	})
@@ -133,7 +133,7 @@ func TestOtherContractionsNeitherSpillNorMove(t *testing.T) {
 
 func TestDisassemble(t *testing.T) {
 	k := newKernel(AVX512)
-	k.store(k.param(0), 0, ir.None, k.Op(ir.Mul, k.read(ir.Load, 64, k.param(0)), k.Float(ir.F32, 2)))
+	k.store(k.param(0), 0, k.Op(ir.Mul, k.read(ir.Load, 64, k.param(0)), k.Float(ir.F32, 2)))
 	assert.Equal(t, `    0  mov rax, qword ptr [rdi]
     3  vbroadcastsd zmm0, qword ptr [rip+0x33]
     d  vmulps zmm0, zmm0, zmmword ptr [rax+0x40]
@@ -171,7 +171,7 @@ func TestLoopBodies(t *testing.T) {
 			last := k.Loop(k.Int(0), k.Int(100), 1, []ir.Value{k.Float(ir.F32, 1)}, func(i ir.Value, vars []ir.Value) []ir.Value {
 				return []ir.Value{test.body(k, vars[0], k.Stride(k.param(0), i, k.Int(64)))}
 			})
-			k.store(k.param(1), 0, ir.None, last[0])
+			k.store(k.param(1), 0, last[0])
 			code := isa.Compile(k.Finish())
 			got := count(innerLoop(t, code))
 			maps.DeleteFunc(got, func(name string, _ int) bool { return name == "lea" })
@@ -189,7 +189,7 @@ func TestTransposeNeedsNoIndices(t *testing.T) {
 			rows[i] = k.read(ir.Load, k.vectors(i), k.param(0))
 		}
 		for i, row := range k.Transpose(rows) {
-			k.store(k.param(1), k.vectors(i), ir.None, row)
+			k.store(k.param(1), k.vectors(i), row)
 		}
 		code := isa.Compile(k.Finish())
 		assert.NotContains(t, code.Disassemble(), "rip")

@@ -1,7 +1,7 @@
 package amd64
 
 import (
-"slices"
+	"slices"
 
 	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/codegen/isel"

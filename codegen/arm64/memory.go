@@ -134,7 +134,6 @@ func (s *selector) selectWrite(in *ir.Instr) {
 		write(prefetch[s.Source.Instrs[in.Args[1]].Imm], s.matchAddress(in.Args[0], in.Imm), none)
 		return
 	}
-	// A Stream is a plain store, because arm64 cores see for themselves when whole lines are being written.
 	a, packed := s.matchAccess(in, s.TypeOf(in.Args[2])), s.pack(in.Storage, s.Values[in.Args[2]])
 	write(storeVector[a.leading()*a.size], s.addressOf(a, 0), packed)
 	for lane := a.leading(); lane < a.lanes; lane++ {

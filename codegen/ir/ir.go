@@ -114,7 +114,7 @@ type Machine struct {
 	Fuses        bool // MulAdd rounds once, and FMA costs no more
 	Dots         bool // DotBytes exists
 	LookupLanes  int  // the longest table of 32-bit elements that Lookup reads without a gather
-	EstimateBits int  // correct bits of RecipEstimate and RsqrtEstimate; 0 if there are none
+	EstimateBits int  // correct bits of RsqrtEstimate; 0 if there is none
 }
 
 // LanesOf returns the number of lanes in a vector of type t.

@@ -47,40 +47,38 @@ func _() {
 	_ = x[Round-36]
 	_ = x[Quantum-37]
 	_ = x[Scale-38]
-	_ = x[RecipEstimate-39]
-	_ = x[RsqrtEstimate-40]
-	_ = x[Equal-41]
-	_ = x[NotEqual-42]
-	_ = x[Less-43]
-	_ = x[LessEqual-44]
-	_ = x[LessU-45]
-	_ = x[LessEqualU-46]
-	_ = x[Select-47]
-	_ = x[First-48]
-	_ = x[Any-49]
-	_ = x[Convert-50]
-	_ = x[ConvertU-51]
-	_ = x[Bitcast-52]
-	_ = x[Splat-53]
-	_ = x[Shuffle-54]
-	_ = x[Lookup-55]
-	_ = x[Fold-56]
-	_ = x[Load-57]
-	_ = x[LoadSplat-58]
-	_ = x[LoadInt-59]
-	_ = x[Gather-60]
-	_ = x[Store-61]
-	_ = x[Scatter-62]
-	_ = x[Stream-63]
-	_ = x[Prefetch-64]
+	_ = x[RsqrtEstimate-39]
+	_ = x[Equal-40]
+	_ = x[NotEqual-41]
+	_ = x[Less-42]
+	_ = x[LessEqual-43]
+	_ = x[LessU-44]
+	_ = x[LessEqualU-45]
+	_ = x[Select-46]
+	_ = x[First-47]
+	_ = x[Any-48]
+	_ = x[Convert-49]
+	_ = x[ConvertU-50]
+	_ = x[Bitcast-51]
+	_ = x[Splat-52]
+	_ = x[Shuffle-53]
+	_ = x[Lookup-54]
+	_ = x[Fold-55]
+	_ = x[Load-56]
+	_ = x[LoadSplat-57]
+	_ = x[LoadInt-58]
+	_ = x[Gather-59]
+	_ = x[Store-60]
+	_ = x[Scatter-61]
+	_ = x[Prefetch-62]
 }
 
-const _Op_name = "InvalidConstVectorParamScratchBeginEndLoopIfPhiAddSubMulMinMaxFloorDivDivAbsDivUMinUMaxUShlShrShrUDotBytesAndOrXorMulAddFMAMinOrMaxOrSqrtFloorCeilTruncRoundQuantumScaleRecipEstimateRsqrtEstimateEqualNotEqualLessLessEqualLessULessEqualUSelectFirstAnyConvertConvertUBitcastSplatShuffleLookupFoldLoadLoadSplatLoadIntGatherStoreScatterStreamPrefetch"
+const _Op_name = "InvalidConstVectorParamScratchBeginEndLoopIfPhiAddSubMulMinMaxFloorDivDivAbsDivUMinUMaxUShlShrShrUDotBytesAndOrXorMulAddFMAMinOrMaxOrSqrtFloorCeilTruncRoundQuantumScaleRsqrtEstimateEqualNotEqualLessLessEqualLessULessEqualUSelectFirstAnyConvertConvertUBitcastSplatShuffleLookupFoldLoadLoadSplatLoadIntGatherStoreScatterPrefetch"
 
-var _Op_index = [...]uint16{0, 7, 12, 18, 23, 30, 35, 38, 42, 44, 47, 50, 53, 56, 59, 62, 70, 73, 76, 80, 84, 88, 91, 94, 98, 106, 109, 111, 114, 120, 123, 128, 133, 137, 142, 146, 151, 156, 163, 168, 181, 194, 199, 207, 211, 220, 225, 235, 241, 246, 249, 256, 264, 271, 276, 283, 289, 293, 297, 306, 313, 319, 324, 331, 337, 345}
+var _Op_index = [...]uint16{0, 7, 12, 18, 23, 30, 35, 38, 42, 44, 47, 50, 53, 56, 59, 62, 70, 73, 76, 80, 84, 88, 91, 94, 98, 106, 109, 111, 114, 120, 123, 128, 133, 137, 142, 146, 151, 156, 163, 168, 181, 186, 194, 198, 207, 212, 222, 228, 233, 236, 243, 251, 258, 263, 270, 276, 280, 284, 293, 300, 306, 311, 318, 326}
 
 func (i Op) String() string {
-	if i < 0 || i > 64 {
+	if i < 0 || i > 62 {
 		return "Op(" + strconv.FormatInt(int64(i), 10) + ")"
 	}
 	idx := uint64(i) - 0

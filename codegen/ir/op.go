@@ -71,8 +71,7 @@ const (
 	Quantum // F32: the nearest value that Storage, Float16 or BFloat16, holds
 	Scale   // a * 2^floor(b), rounded once; needs Machine.Scales
 
-	RecipEstimate // F32: about 1/a, for a normal a and result; needs Machine.EstimateBits
-	RsqrtEstimate // F32: about 1/sqrt(a), likewise
+	RsqrtEstimate // F32: about 1/sqrt(a), for a normal a; needs Machine.EstimateBits
 
 	// Comparisons of two vectors give a mask. Only NotEqual holds for a NaN.
 
@@ -112,7 +111,6 @@ const (
 	Gather    // lane i is element d[i], a signed I32 or I64; count b, mask c
 	Store     // c to consecutive elements; count b
 	Scatter   // lane i of c to element d[i], all of them distinct; count b
-	Stream    // c, whole and aligned to its size, past the caches; visible when the Func returns
 	Prefetch  // a hint that the line will be read soon, which never faults; Const b is the cache level, 1 or 2
 )
 

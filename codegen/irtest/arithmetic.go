@@ -83,7 +83,7 @@ func (b *trial) sweep(t ir.Type, values []uint64, f func(x, y, z ir.Value) ir.Va
 		inputs[k] = b.input(t, natural(t), vectors*b.lanes(t), func(i int) uint64 { return values[pick(i)%n] })
 	}
 	b.each(vectors, func(at func(*buffer) ir.Value) ir.Value {
-		return f(b.load(t, at(inputs[0]), 0), b.load(t, at(inputs[1]), 0), b.load(t, at(inputs[2]), 0))
+		return f(b.load(t, at(inputs[0])), b.load(t, at(inputs[1])), b.load(t, at(inputs[2])))
 	})
 }
 
@@ -103,7 +103,7 @@ func (b *trial) each(vectors int, f func(at func(*buffer) ir.Value) ir.Value) (o
 func (b *trial) over(t ir.Type, values []uint64, f func(x ir.Value) ir.Value) *buffer {
 	vectors := len(values)/b.lanes(t) + 1
 	in := b.input(t, natural(t), vectors*b.lanes(t), func(i int) uint64 { return values[i%len(values)] })
-	return b.each(vectors, func(at func(*buffer) ir.Value) ir.Value { return f(b.load(t, at(in), 0)) })
+	return b.each(vectors, func(at func(*buffer) ir.Value) ir.Value { return f(b.load(t, at(in))) })
 }
 
 func testScalars(t *testing.T, target Target) {
@@ -196,14 +196,11 @@ func testEstimates(t *testing.T, target Target) {
 	for x := 1e-30; x < 1e30; x *= 1.07 {
 		values = append(values, fromFloat(ir.F32, x))
 	}
-	for op, power := range map[ir.Op]float64{ir.RecipEstimate: -1, ir.RsqrtEstimate: -0.5} {
-		b := newTrial(t, target)
-		out := b.over(ir.F32, values, func(x ir.Value) ir.Value { return b.Op(op, x) })
-		b.run(b.Finish())
-		for i, got := range out.elements()[:len(values)] {
-			want := math.Pow(toFloat(ir.F32, values[i]), power)
-			require.InEpsilon(t, want, toFloat(ir.F32, got), math.Ldexp(1, -target.Machine.EstimateBits), op)
-		}
+	b := newTrial(t, target)
+	out := b.over(ir.F32, values, func(x ir.Value) ir.Value { return b.Op(ir.RsqrtEstimate, x) })
+	b.run(b.Finish())
+	for i, got := range out.elements()[:len(values)] {
+		require.InEpsilon(t, 1/math.Sqrt(toFloat(ir.F32, values[i])), toFloat(ir.F32, got), math.Ldexp(1, -target.Machine.EstimateBits))
 	}
 }
 

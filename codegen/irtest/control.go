@@ -202,5 +202,5 @@ func (g *generator) compute(t ir.Type) ir.Value {
 	mask, indices := g.pick(ir.Mask32), g.Op(ir.And, g.pick(t), g.Bits(t, 63))
 	l := layout{t, []ir.Storage{ir.Bits32, ir.Bits32, ir.Int16}[g.random.IntN(3)]}
 	loaded := g.access(ir.Gather, l, 0, g.in.pointer, ir.None, mask, indices)
-	return g.Select(mask, loaded, g.load(t, g.address(g.in), 0))
+	return g.Select(mask, loaded, g.load(t, g.address(g.in)))
 }

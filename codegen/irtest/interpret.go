@@ -2,7 +2,9 @@ package irtest
 
 import (
 	"fmt"
+	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/weft-tensor/weft/codegen/ir"
 )
@@ -11,10 +13,21 @@ import (
 // tracks which lanes and bytes the IR leaves undefined.
 type interpreter struct {
 	*ir.Func
-	machine ir.Machine
-	params  []uint64
-	values  [][]lane
-	regions []region // the trial's buffers, then the scratch memory
+	machine    ir.Machine
+	params     *uint64
+	scratch    uint64
+	begin, end int
+	values     [][]lane
+	regions    []region // the trial's buffers, then the scratch memory; nil if it works on the process's own
+}
+
+// Interpret runs f on the process's own memory, so that code for any machine can be tried on this one.
+func Interpret(machine ir.Machine, f *ir.Func) Kernel {
+	return Kernel{Call: func(params *uint64, scratch unsafe.Pointer, begin, end int) {
+		m := &interpreter{Func: f, machine: machine, params: params, scratch: uint64(uintptr(scratch)), begin: begin, end: end}
+		m.values = make([][]lane, len(f.Instrs))
+		m.run(f.Body)
+	}}
 }
 
 type region struct {
@@ -26,7 +39,8 @@ type region struct {
 const scratchAddress = 1 << 60
 
 func newInterpreter(f *ir.Func, b *trial) *interpreter {
-	m := &interpreter{Func: f, machine: b.Machine, params: b.params, values: make([][]lane, len(f.Instrs))}
+	m := &interpreter{Func: f, machine: b.Machine, params: unsafe.SliceData(b.params), scratch: scratchAddress, begin: firstTask, end: endTask}
+	m.values = make([][]lane, len(f.Instrs))
 	for _, buf := range b.buffers {
 		m.regions = append(m.regions, region{addressOf(buf.memory), slices.Clone(buf.memory), make([]bool, len(buf.memory))})
 	}
@@ -103,15 +117,18 @@ func (m *interpreter) compute(in *ir.Instr, i int) lane {
 	case ir.Vector:
 		return lane{m.Tables[in.Imm][i], true}
 	case ir.Param:
-		return lane{m.params[in.Imm], true}
+		return lane{unsafe.Slice(m.params, in.Imm+1)[in.Imm], true}
 	case ir.Scratch:
-		return lane{scratchAddress, true}
+		return lane{m.scratch, true}
 	case ir.Begin:
-		return lane{firstTask, true}
+		return lane{uint64(m.begin), true}
 	case ir.End:
-		return lane{endTask, true}
+		return lane{uint64(m.end), true}
 	case ir.Quantum:
 		return lane{widen(in.Storage, narrow(in.Storage, x.bits)), x.defined}
+	case ir.RsqrtEstimate:
+		exact := fromFloat(t, 1/math.Sqrt(toFloat(t, x.bits)))
+		return lane{bits: exact &^ (1<<(23-m.machine.EstimateBits) - 1)}
 	case ir.Select:
 		chosen := [...]lane{z, y}[x.bits]
 		return lane{chosen.bits, chosen.defined && x.defined}
@@ -164,6 +181,9 @@ func (m *interpreter) element(in *ir.Instr, i int) (bytes []byte, undefined []bo
 	}
 	size := in.Storage.Size()
 	address := uint64(m.int(in.Args[0]) + in.Imm + index*int64(size))
+	if m.regions == nil {
+		return unsafe.Slice((*byte)(unsafe.Add(nil, address)), size), nil
+	}
 	for _, r := range m.regions {
 		if offset := address - r.start; offset < uint64(len(r.bytes)) {
 			return r.bytes[offset:][:size], r.undefined[offset:][:size]
@@ -173,12 +193,13 @@ func (m *interpreter) element(in *ir.Instr, i int) (bytes []byte, undefined []bo
 }
 
 func (m *interpreter) load(in *ir.Instr, i int) lane {
+	junk := lane{bits: wrap(in.Type, 0x7ffbad007ffbad00)} // NaN, or a wild index
 	if mask := in.Args[2]; mask != ir.None && m.lane(mask, i).bits == 0 {
-		return lane{}
+		return junk
 	}
 	bytes, undefined := m.element(in, i)
 	if bytes == nil {
-		return lane{}
+		return junk
 	}
 	bits := widen(in.Storage, getElement(bytes, in.Storage))
 	if in.Op == ir.LoadInt && in.Storage == ir.Bits32 {

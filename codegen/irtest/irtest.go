@@ -124,11 +124,11 @@ func (b *trial) input(t ir.Type, format ir.Storage, n int, element func(i int) u
 
 // vector returns a vector that is unknown until run time.
 func (b *trial) vector(t ir.Type, lane func(i int) uint64) ir.Value {
-	return b.load(t, b.input(t, natural(t), b.lanes(t), lane).pointer, 0)
+	return b.load(t, b.input(t, natural(t), b.lanes(t), lane).pointer)
 }
 
-func (b *trial) load(t ir.Type, address ir.Value, offset int) ir.Value {
-	return b.Emit(ir.Instr{Op: ir.Load, Type: t, Storage: natural(t), Args: [4]ir.Value{address}, Imm: int64(offset)})
+func (b *trial) load(t ir.Type, address ir.Value) ir.Value {
+	return b.Emit(ir.Instr{Op: ir.Load, Type: t, Storage: natural(t), Args: [4]ir.Value{address}})
 }
 
 // store writes a whole vector. An Int goes in every lane, and a mask as ones and zeros.

@@ -108,9 +108,6 @@ func testStores(t *testing.T, target Target) {
 				}
 			}
 		}
-		if n == b.lanes(l.t) {
-			b.access(ir.Stream, l, 0, b.allocate(l.t, l.format, n).pointer, ir.None, v)
-		}
 	})
 }
 
@@ -144,10 +141,10 @@ func testAddresses(t *testing.T, target Target) {
 func testOrdering(t *testing.T, target Target) {
 	try(t, target, "Buffer", func(b *trial) {
 		buf := b.input(ir.I32, ir.Bits32, b.lanes(ir.I32), scrambled)
-		old := b.load(ir.I32, buf.pointer, 0)
+		old := b.load(ir.I32, buf.pointer)
 		b.store(buf.pointer, 0, b.Steps(ir.I32, 1))
 		b.Fence()
-		b.output(b.Op(ir.Sub, b.load(ir.I32, buf.pointer, 0), old))
+		b.output(b.Op(ir.Sub, b.load(ir.I32, buf.pointer), old))
 	})
 	try(t, target, "Scratch", func(b *trial) {
 		l, scratch, count := layout{ir.I32, ir.Bits32}, b.Typed(ir.Scratch, ir.Int), b.Int(4)

@@ -44,7 +44,7 @@ func (s *Stage) describe(e *Expr, text map[*Expr]string) string {
 	case Literal:
 		return e.Scalar.String()
 	case Load:
-		return e.Access.String()
+		return e.String()
 	case Index:
 		return fmt.Sprintf("%v(%v)", e.DType, e.Dim)
 	case Holds:
