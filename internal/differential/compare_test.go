@@ -21,6 +21,12 @@ import (
 // threadedCycles is enough work that the runtime wakes its workers for it.
 const threadedCycles = 200_000
 
+var traits = map[string]codegen.Traits{
+	"tiled": codegen.Tiled, "staged": codegen.Staged, "split": codegen.Split, "packed": codegen.Packed, "transposed": codegen.Transposed,
+	"woven": codegen.Woven, "words": codegen.Words, "edged": codegen.Edged, "confined": codegen.Confined,
+	"blocked": codegen.Blocked, "straightened": codegen.Straightened, "twin": codegen.Twin,
+}
+
 func targets() []string {
 	if name := os.Getenv("WEFT_TARGET"); name != "" {
 		return []string{name}
@@ -41,6 +47,20 @@ func (c *comparison) run() (err error) {
 	if c.Case, err = c.build(); err != nil {
 		return fmt.Errorf("the generator: %w", err)
 	}
+	if err := c.evaluate(); err != nil {
+		return err
+	}
+	for _, target := range c.Targets {
+		send(reply{Starting: target})
+		if err := c.onTarget(target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// evaluate asks the reference what each run should give.
+func (c *comparison) evaluate() error {
 	for _, env := range c.Runs {
 		values, err := reference.Eval(c.Graph, env)
 		if err != nil {
@@ -57,12 +77,6 @@ func (c *comparison) run() (err error) {
 			c.reach(n.Op.String(), n.DType.String())
 		}
 	}
-	for _, target := range c.Targets {
-		send(reply{Starting: target})
-		if err := c.onTarget(target); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 
@@ -75,12 +89,12 @@ func (c *comparison) reach(features ...string) {
 }
 
 func (c *comparison) onTarget(target string) error {
-	options := []weft.Option{weft.Target(target), weft.Verify(), probe.Poison(), probe.Guard(c.t),
+	options := []weft.Option{weft.Verify(), probe.Poison(), probe.Guard(c.t),
 		probe.Inspect(func(p *codegen.Program) { c.inspect(target, p) })}
 	if c.Seed%4 == 0 {
 		options = append(options, probe.Threaded())
 	}
-	program, err := weft.Compile(c.Graph, options...)
+	program, err := compile(c.Graph, target, options)
 	if err != nil {
 		return fmt.Errorf("compiling: %w", err)
 	}
@@ -97,17 +111,17 @@ func (c *comparison) onTarget(target string) error {
 }
 
 func (c *comparison) inspect(target string, p *codegen.Program) {
+	if slices.ContainsFunc(p.Commit, func(k *codegen.Kernel) bool { return k.Traits&codegen.Staged != 0 }) {
+		c.reach(target + " joined")
+	}
 	for i, k := range p.Setup {
 		if c.Setup && k.Loops != nil {
 			fmt.Printf("setup %d\n%s\n", i, k.Loops())
 		}
 	}
 	for _, k := range slices.Concat(p.Setup, p.Kernels, p.Commit) {
-		for name, has := range map[string]bool{
-			"tiled": k.Traits&codegen.Tiled != 0, "staged": k.Traits&codegen.Staged != 0, "split": k.Traits&codegen.Split != 0,
-			"packed": k.Traits&codegen.Packed != 0, "transposed": k.Traits&codegen.Transposed != 0,
-		} {
-			if has {
+		for name, trait := range traits {
+			if k.Traits&trait != 0 {
 				c.reach(target + " " + name)
 			}
 		}

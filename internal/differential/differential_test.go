@@ -22,11 +22,12 @@ import (
 )
 
 const (
-	usualGraphs  = 3000 // enough to reach everything
-	shortGraphs  = 150
-	mostFailures = 300 // after which the run stops
-	mostReports  = 4   // of failures that are shrunk and shown
-	mostSkipped  = 0.05
+	usualGraphs     = 3000 // enough to reach everything
+	shortGraphs     = 150
+	simulatedGraphs = 100
+	mostFailures    = 300 // after which the run stops
+	mostReports     = 4   // of failures that are shrunk and shown
+	mostSkipped     = 0.05
 )
 
 func TestRandomGraphs(t *testing.T) {
@@ -45,7 +46,7 @@ func TestRandomGraphs(t *testing.T) {
 		replay(t, uint64(first))
 		return
 	}
-	s := sweep(t, first, count)
+	s := sweep(t, targets(), first, count)
 	if len(s.failures) > 0 {
 		s.report(t)
 		return
@@ -62,6 +63,17 @@ func TestRandomGraphs(t *testing.T) {
 		assert.Less(t, m.shares/float64(m.graphs), mostSkipped, "the share skipped in %s mode", name)
 	}
 	assert.Empty(t, slices.DeleteFunc(features(), func(f string) bool { return s.reached[f] > 0 }), "features that no graph reached")
+}
+
+// TestSixteenLanes needs no AVX-512 to run what is scheduled for it.
+func TestSixteenLanes(t *testing.T) {
+	count := simulatedGraphs
+	if testing.Short() {
+		count /= 10
+	}
+	if s := sweep(t, []string{simulated}, 0, count); len(s.failures) > 0 {
+		s.report(t)
+	}
 }
 
 func setting(t *testing.T, name string, usual int) int {
@@ -102,7 +114,7 @@ type tally struct {
 	shares   float64 // the sum over graphs of the share skipped
 }
 
-func sweep(t *testing.T, first, count int) *summary {
+func sweep(t *testing.T, targets []string, first, count int) *summary {
 	s := &summary{modes: map[string]tally{}, reached: map[string]int{}, failures: map[uint64]result{}}
 	var taken atomic.Int64
 	var workers sync.WaitGroup
@@ -111,7 +123,7 @@ func sweep(t *testing.T, first, count int) *summary {
 			var w worker
 			for i := taken.Add(1) - 1; i < int64(count); i = taken.Add(1) - 1 {
 				seed := uint64(int64(first) + i)
-				if s.add(seed, w.ask(request{Seed: seed, Targets: targets()})) >= mostFailures {
+				if s.add(seed, w.ask(request{Seed: seed, Targets: targets})) >= mostFailures {
 					break
 				}
 			}
@@ -204,7 +216,7 @@ func explain(t *testing.T, seed uint64, r result) {
 		}
 	}
 	question.Targets, question.Verbose = []string{r.target}, true
-	question.Setup = strings.Contains(r.log, "weft.Compile(") // it crashed before there was a program to print
+	question.Setup = strings.Contains(r.log, "differential.compile(") // it crashed before there was a program to print
 	if again := w.ask(question); again.Failure != "" {
 		r = again
 	}

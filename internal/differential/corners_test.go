@@ -1,0 +1,196 @@
+package differential
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/randgraph"
+	"github.com/weft-tensor/weft/internal/reference"
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/nn"
+	"github.com/weft-tensor/weft/shape"
+)
+
+const f32 = graph.Float32
+
+// rows is 1 in a corner's first run, and in later ones several and none.
+var rows, rowCounts = shape.Sym("rows"), []int{1, 7, 0}
+
+// corners are schedules that random graphs seldom reach.
+var corners = []struct {
+	name    string
+	reaches []string // on every target with vector registers
+	build   func(s sketch)
+}{
+	{"columns in row blocks, and one row over", []string{"split"}, func(s sketch) {
+		s.output(s.input(graph.Float64, 257, 515).Sum(0))
+	}},
+	{"operands that outgrow the cache", []string{"split", "tiled"}, func(s sketch) {
+		s.output(s.input(graph.Float64, 5, 6600).MatMul(s.input(graph.Float64, 6600, 5)))
+	}},
+	{"sums with a remainder", []string{"split"}, func(s sketch) {
+		s.output(s.input(f32, 1<<17+1).Sum(), s.input(f32, 1301, 3, 35).Sum(0, 1))
+	}},
+	{"a strided operand of broadcasts", []string{"straightened"}, func(s sketch) {
+		s.output(s.input(f32, 129, 70).Slice(1, 0, 13).Transpose().MatMul(s.input(f32, 129, 67)))
+	}},
+	{"panels by the cacheful", []string{"blocked"}, func(s sketch) {
+		s.output(s.input(f32, 133, 31).MatMul(s.input(f32, 31, 135)))
+	}},
+	{"one row or many", []string{"twin"}, func(s sketch) {
+		keys := s.input(f32, 37, 19)
+		s.output(s.input(f32, rows, 19).MatMul(keys.Transpose()))
+		scores := s.input(f32, 2, rows, 19).MatMul(s.input(f32, 2, 37, 19).SwapAxes(1, 2))
+		s.output(scores.Softmax(2).MatMul(s.input(f32, 2, 37, 21)))
+	}},
+	{"moments that share a gradient", []string{"joined"}, func(s sketch) {
+		weight, first, second := s.state(21, 35), s.state(21, 35), s.state(21, 35)
+		x := s.input(f32, 9, 35)
+		gradient := x.MatMul(s.read(weight).Transpose()).Transpose().MatMul(x)
+		m := s.read(first).Mul(0.5).Add(gradient).AssignTo(first)
+		v := s.read(second).Add(gradient.Square()).AssignTo(second)
+		s.read(weight).Sub(m.Mul(v)).AssignTo(weight)
+		s.output(s.read(first).Sum(0))
+	}},
+	{"updates that read each other", nil, func(s sketch) {
+		a, b, c, d := s.state(19, 19), s.state(19, 19), s.state(19, 19), s.state(19, 19)
+		next := s.read(a).Add(s.read(b).MatMul(s.read(c))).AssignTo(a)
+		next.AssignTo(d)
+		s.read(b).Add(next.Transpose().MatMul(s.read(d))).AssignTo(b)
+		s.read(c).MatMul(next).AssignTo(c)
+	}},
+	{"channels of pixels", []string{"words"}, func(s sketch) {
+		for _, dtype := range []graph.DType{graph.Uint8, graph.Int8, graph.Int16} {
+			channels := 4 / dtype.Size()
+			pixels, flat := s.input(dtype, rows, 37, channels), s.input(dtype, 41*channels+1)
+			s.output(pixels.At(2, channels-1).Cast(f32), pixels.Permute(2, 0, 1).Cast(f32), flat.SliceStep(0, 0, 41*channels+1, channels))
+			s.output(s.input(dtype, 43*channels).SliceStep(0, channels+1, 43*channels, channels).Cast(f32))
+		}
+	}},
+	{"short last axes", []string{"woven"}, func(s sketch) {
+		for _, n := range []int{2, 3, 5, 7} {
+			s.output(s.input(f32, n, 67).Transpose(), s.input(graph.Uint8, n, 77).Transpose(), s.input(graph.Float64, n, 35).Transpose())
+			s.output(s.input(f32, n, rows.Times(5)).Transpose(), s.input(f32, 67, n).Transpose(), s.input(graph.BFloat16, n, 49).Transpose())
+		}
+	}},
+	{"padded windows", []string{"edged", "confined"}, func(s sketch) {
+		for pad := range 5 {
+			for stride := 1; stride <= 3; stride++ {
+				o := nn.ConvOptions{Padding: []int{pad}, PaddingAfter: []int{(pad + stride) % 4}, Stride: []int{stride}, Dilation: []int{1 + pad%2}}
+				if (pad+stride)%2 == 0 { // the vectors run along the channels, or else along a row
+					s.output(nn.Conv(s.input(f32, 1, 2, 5, 9), s.input(f32, 17, 2, 3, 3), nn.None, o))
+				} else {
+					s.output(nn.Conv(s.input(f32, 1, 2, 5, 37), s.input(f32, 2, 2, 3, 3), nn.None, o))
+				}
+				s.output(s.input(f32, 11, 19).PadWith(0, pad, 1, math.Inf(-1)).Windows(0, 3, stride, 1).Max(-1))
+			}
+		}
+	}},
+	{"masks larger than their scores", nil, func(s sketch) {
+		mask, hidden := ops.Tri(s.Graph, 5, 19, 0), math.Inf(-1)
+		s.output(ops.Where(mask, s.input(f32, 19), ops.Full(s.Graph, f32, hidden, 3, 5, 19)).Softmax(-1))
+		s.output(ops.Where(ops.Tri(s.Graph, 5, 1, 0), s.input(f32, 5, 1), ops.Full(s.Graph, f32, hidden, 5, 19)).Softmax(-1))
+		s.output(s.input(f32, 19).Add(ops.Where(mask, 0, ops.Full(s.Graph, f32, hidden, 3, 5, 19))).Softmax(-1))
+	}},
+	{"numbers larger than the softmax that uses them", nil, func(s sketch) {
+		weights := s.input(f32, 5, 19).Exp()
+		scale := ops.Ones(s.Graph, f32, 5, 19).Div(weights.Sum(1, ops.KeepDims))
+		s.output(weights.Mul(scale).MatMul(s.input(f32, 19, 7)))
+	}},
+	{"remainders of long divisions", nil, func(s sketch) {
+		for dtype, exponent := range map[graph.DType]float64{f32: 140, graph.Float64: 1050} {
+			wild := func() ops.Tensor {
+				return s.drawn(dtype, func() graph.Scalar { return dtype.Float(s.NormFloat64() * math.Exp2(exponent*(2*s.Float64()-1))) }, 301)
+			}
+			s.output(wild().Rem(wild()))
+		}
+	}},
+}
+
+func TestCorners(t *testing.T) {
+	for _, corner := range corners {
+		t.Run(corner.name, func(t *testing.T) {
+			s := newSketch()
+			corner.build(s)
+			require.NoError(t, s.Graph.Err())
+			if !slices.ContainsFunc(s.Graph.Inputs(), func(n *graph.Node) bool { return len(shape.Symbols(n.Shape...)) > 0 }) {
+				s.Runs = s.Runs[:1]
+			}
+			c := comparison{t: t, Case: *s.Case}
+			require.NoError(t, c.evaluate())
+			for _, target := range append(targets(), simulated) {
+				require.NoError(t, c.onTarget(target+cramped), target)
+				for _, feature := range corner.reaches {
+					if target != "portable" {
+						assert.Contains(t, c.Reached, target+cramped+" "+feature)
+					}
+				}
+			}
+		})
+	}
+}
+
+// A sketch makes a corner's operands, with values for each run.
+type sketch struct {
+	*randgraph.Case
+	*rand.Rand
+}
+
+func newSketch() sketch {
+	s := sketch{&randgraph.Case{Graph: graph.New()}, rand.New(rand.NewPCG(1, 0))}
+	for _, n := range rowCounts {
+		s.Runs = append(s.Runs, reference.Env{
+			Sizes: map[string]int{"rows": n}, Inputs: map[string]*reference.Tensor{}, States: map[*graph.State]*reference.Tensor{},
+		})
+	}
+	return s
+}
+
+func filled(dtype graph.DType, sizes []int, next func() graph.Scalar) *reference.Tensor {
+	t := reference.New(dtype, sizes)
+	for i := range t.Len() {
+		t.Set(i, next())
+	}
+	return t
+}
+
+// small draws integers, whose sums are exact, so that no missing term hides in an error bound.
+func (s sketch) small(dtype graph.DType) func() graph.Scalar {
+	return func() graph.Scalar { return dtype.Int(s.Int64N(9) - 4) }
+}
+
+func (s sketch) input(dtype graph.DType, sizes ...any) ops.Tensor {
+	return s.drawn(dtype, s.small(dtype), sizes...)
+}
+
+func (s sketch) drawn(dtype graph.DType, next func() graph.Scalar, sizes ...any) ops.Tensor {
+	name := fmt.Sprint("x", len(s.Graph.Inputs()))
+	x := ops.InputOf(s.Graph, name, dtype, sizes...)
+	for _, env := range s.Runs {
+		env.Inputs[name] = filled(dtype, env.Shape(x.Shape()), next)
+	}
+	return x
+}
+
+func (s sketch) state(sizes ...int) *graph.State {
+	state := graph.NewState(fmt.Sprint("s", len(s.Runs[0].States)), graph.Zeros(f32, sizes...))
+	for _, env := range s.Runs {
+		env.States[state] = filled(f32, sizes, s.small(f32))
+	}
+	return state
+}
+
+func (s sketch) read(state *graph.State) ops.Tensor { return ops.Read(s.Graph, state) }
+
+func (s sketch) output(results ...ops.Tensor) {
+	for _, y := range results {
+		y.Output(fmt.Sprint("y", len(s.Graph.Outputs())))
+	}
+}
