@@ -50,6 +50,9 @@ type Options struct {
 	Verify  bool                              // check the graph after every pass, and not only after Extra ones
 	L2      int                               // bytes of cache that one core has to itself
 	Observe func(pass string, g *graph.Graph) // if set, is called after each graph pass
+
+	// ObserveStages, if set, is called after fuse and each stage pass. Later passes change the stages.
+	ObserveStages func(pass string, stages []*kernel.Stage)
 }
 
 // A Failure is a bug in a pass, or in a later part of the compiler.
@@ -90,10 +93,17 @@ func Run(g *graph.Graph, options Options) (*graph.Graph, *kernel.Plan, error) {
 		}
 	}
 	var d *draft
-	err := Guard("fuse", func() { d = fuse(g) })
+	step := func(pass string, run func()) error {
+		err := Guard(pass, run)
+		if err == nil && options.ObserveStages != nil {
+			options.ObserveStages(pass, slices.Concat(d.stages[setup], d.stages[running], d.stages[commit]))
+		}
+		return err
+	}
+	err := step("fuse", func() { d = fuse(g) })
 	for _, pass := range stagePasses {
 		if err == nil {
-			err = Guard(pass.name, func() { d.transform(pass.run) })
+			err = step(pass.name, func() { d.transform(pass.run) })
 		}
 	}
 	if err == nil {

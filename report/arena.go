@@ -13,10 +13,10 @@ type arena struct {
 type box struct {
 	weft.Placement
 	Left, Width, Bottom, Height float64
-	Writer                      *kernel
+	Writer                      *costedKernel
 }
 
-func drawArena(plan weft.BufferPlan, kernels []kernel) *arena {
+func drawArena(plan weft.BufferPlan, kernels []costedKernel) *arena {
 	a := &arena{BufferPlan: plan, Column: percent(1, max(len(kernels), 1))}
 	for _, b := range plan.Buffers {
 		if b.Size == 0 {

@@ -20,8 +20,8 @@ type diagram struct {
 type row struct {
 	Text, Kind string
 	Sources    string
-	Kernel     *kernel // that the row stands for, if any
-	X, Y       int     // of its dot
+	Kernel     *costedKernel // that the row stands for, if any
+	X, Y       int           // of its dot
 
 	operands []int // earlier rows
 }
@@ -69,7 +69,7 @@ func drawGraph(g *graph.Graph, sources *sourceTable) diagram {
 	var place func(n *graph.Node) int
 	place = func(n *graph.Node) int {
 		if _, placed := places[n]; !placed {
-			r := row{Text: describe(n), Kind: kindOf(n.Op), Sources: sources.of(n)}
+			r := row{Text: describe(n), Kind: kindOf(n.Op), Sources: sources.of(n.Site)}
 			for _, arg := range n.Args {
 				r.operands = append(r.operands, place(arg))
 			}
@@ -84,7 +84,7 @@ func drawGraph(g *graph.Graph, sources *sourceTable) diagram {
 	}
 	sink := func(text string, n *graph.Node) {
 		operands := []int{place(n)}
-		rows = append(rows, row{Text: text, Kind: "port", Sources: sources.of(n), operands: operands})
+		rows = append(rows, row{Text: text, Kind: "port", Sources: sources.of(n.Site), operands: operands})
 	}
 	for _, u := range g.Updates() {
 		sink(fmt.Sprintf("update %q", u.State.Name()), u.Node)
@@ -110,7 +110,7 @@ func kindOf(op graph.Op) string {
 }
 
 // drawKernels joins each kernel to those that wrote what it reads. It leaves out the weights.
-func drawKernels(kernels []kernel) diagram {
+func drawKernels(kernels []costedKernel) diagram {
 	type buffer struct{ place, name string }
 	var rows []row
 	writers := map[buffer][]int{}

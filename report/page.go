@@ -39,14 +39,15 @@ type page struct {
 	Nodes           int
 	Before, After   diagram
 	Passes          []pass
-	Setup, Kernels  []kernel
+	StagePasses     []pass
+	Setup, Kernels  []costedKernel
 	Profile         weft.Profile
 	Arena           *arena
 	Sources         []string
 }
 
-// A kernel is a listing with its cost, if that is known.
-type kernel struct {
+// A costedKernel is a listing with its cost, if that is known.
+type costedKernel struct {
 	weft.KernelListing
 	Cost    *weft.KernelProfile
 	Share   float64 // of the run's time, in percent
@@ -55,13 +56,12 @@ type kernel struct {
 }
 
 // Anchor returns the kernel's id in the page.
-func (k kernel) Anchor() string { return strings.ReplaceAll(k.Name, " ", "-") }
+func (k costedKernel) Anchor() string { return strings.ReplaceAll(k.Name, " ", "-") }
 
-func newPage(title string, g *graph.Graph, steps []step, program *weft.Program, m measurement) page {
+func newPage(title string, g *graph.Graph, program *weft.Program, m measurement, sources *sourceTable) page {
 	p := page{Title: title, Target: program.Target(), Inputs: program.Inputs(), Outputs: program.Outputs(), Profile: m.profile}
-	sources := newSourceTable()
 	for _, listing := range program.Listing() {
-		k := kernel{KernelListing: listing, Sources: sources.refer(listing.Lines...)}
+		k := costedKernel{KernelListing: listing, Sources: sources.refer(listing.Lines...)}
 		if k.Setup {
 			p.Setup = append(p.Setup, k)
 		} else {
@@ -69,17 +69,14 @@ func newPage(title string, g *graph.Graph, steps []step, program *weft.Program, 
 		}
 	}
 	addCosts(p.Kernels, m.profile)
-	p.Passes = comparePasses(append([]step{{"as built", g}}, steps...), sources)
-	p.Nodes = p.Passes[0].Nodes
 	p.Before, p.After = drawGraph(g, sources), drawKernels(p.Kernels)
 	if m.plan != nil {
 		p.Arena = drawArena(*m.plan, p.Kernels)
 	}
-	p.Sources = sources.lines
 	return p
 }
 
-func addCosts(kernels []kernel, profile weft.Profile) {
+func addCosts(kernels []costedKernel, profile weft.Profile) {
 	total, slowest := max(profile.Total(), 1), time.Duration(1)
 	for _, k := range profile {
 		slowest = max(slowest, k.Time)
@@ -104,12 +101,12 @@ func newSourceTable() *sourceTable {
 	return &sourceTable{numbers: map[string]int{}, sites: map[graph.Site]string{}}
 }
 
-// of returns the number of the line that made n.
-func (t *sourceTable) of(n *graph.Node) string {
-	if _, known := t.sites[n.Site]; !known {
-		t.sites[n.Site] = t.refer(n.Site.Position())
+// of returns the number of a site's line.
+func (t *sourceTable) of(site graph.Site) string {
+	if _, known := t.sites[site]; !known {
+		t.sites[site] = t.refer(site.Position())
 	}
-	return t.sites[n.Site]
+	return t.sites[site]
 }
 
 // refer returns the numbers of the given lines, with spaces between.

@@ -7,16 +7,16 @@ import (
 	"github.com/weft-tensor/weft/graph"
 )
 
-// A step is the graph that a pass left.
+// A step is the program that a pass left.
 type step struct {
 	pass  string
-	graph *graph.Graph
+	lines []line
 }
 
-// A pass lists the live nodes of a step, unless they are those of the step before.
+// A pass lists the lines of a step, unless they are those of the step before.
 type pass struct {
-	Name                  string
-	Nodes, Added, Removed int
+	Name, Unit            string
+	Count, Added, Removed int
 	Lines                 []line
 }
 
@@ -35,12 +35,12 @@ type identity struct {
 	rest string
 }
 
-func comparePasses(steps []step, sources *sourceTable) []pass {
+func comparePasses(steps []step, unit string) []pass {
 	passes := make([]pass, len(steps))
 	var before []line
 	for i, s := range steps {
-		lines := listNodes(s.graph, sources)
-		p := pass{Name: s.pass, Nodes: len(lines)}
+		lines := s.lines
+		p := pass{Name: s.pass, Unit: unit, Count: len(lines)}
 		if i > 0 {
 			p.Added = markAbsent(lines, before, func(l *line) { l.Added = true })
 			p.Removed = markAbsent(before, lines, func(l *line) { l.Removed = true })
@@ -58,7 +58,7 @@ func listNodes(g *graph.Graph, sources *sourceTable) (lines []line) {
 		text := describe(n)
 		// The text is "%id = op", a word for each operand, and then the attributes and the type.
 		rest := strings.SplitN(text, " ", 4+len(n.Args))[3+len(n.Args)]
-		lines = append(lines, line{Text: text, Source: sources.of(n), identity: identity{n.Site, n.Op, rest}})
+		lines = append(lines, line{Text: text, Source: sources.of(n.Site), identity: identity{n.Site, n.Op, rest}})
 	}
 	return lines
 }

@@ -1,5 +1,5 @@
 // Package report shows what the compiler makes of a graph, as one HTML page that needs no
-// network: the graph before and after fusion, the graph after each pass, each kernel's loops
+// network: the graph before and after fusion, the program after each pass, each kernel's loops
 // and time, and the arena over a run.
 package report
 
@@ -11,6 +11,8 @@ import (
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/settings"
+	"github.com/weft-tensor/weft/passes/kernel"
 )
 
 // Options adjust a report.
@@ -26,9 +28,12 @@ type Options struct {
 // has no times, and an arena only if all sizes are known. The runs update copies of g's states.
 func Write(ctx context.Context, w io.Writer, g *graph.Graph, options Options) (err error) {
 	var steps []step
-	program, err := weft.Compile(g, append(slices.Clip(options.Compile), weft.Observe(func(pass string, g *graph.Graph) {
-		steps = append(steps, step{pass, g})
-	}))...)
+	sources := newSourceTable()
+	stages := stageLister{sources: sources, named: map[*kernel.Buffer]*kernel.Buffer{}}
+	program, err := weft.Compile(g, append(slices.Clip(options.Compile), func(s *settings.Settings) {
+		s.Passes.Observe = func(pass string, g *graph.Graph) { steps = append(steps, step{pass, listNodes(g, sources)}) }
+		s.Passes.ObserveStages = stages.observe
+	})...)
 	if err != nil {
 		return err
 	}
@@ -37,7 +42,10 @@ func Write(ctx context.Context, w io.Writer, g *graph.Graph, options Options) (e
 	if err != nil {
 		return err
 	}
-	return pageTemplate.Execute(w, newPage(cmp.Or(options.Title, "Weft program"), g, steps, program, m))
+	p := newPage(cmp.Or(options.Title, "Weft program"), g, program, m, sources)
+	p.Passes, p.StagePasses = comparePasses(append([]step{{"as built", listNodes(g, sources)}}, steps...), "nodes"), comparePasses(stages.steps, "lines")
+	p.Nodes, p.Sources = p.Passes[0].Count, sources.lines
+	return pageTemplate.Execute(w, p)
 }
 
 // A measurement is what is known of a run. Either part is nil if it needs what was not given.

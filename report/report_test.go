@@ -89,7 +89,8 @@ func TestPassesMarkWhatChanged(t *testing.T) {
 		}
 		return out.Copy(old, args)
 	})
-	passes := comparePasses([]step{{"first", g}, {"idle", g}, {"busy", changed}}, newSourceTable())
+	list := func(g *graph.Graph) []line { return listNodes(g, newSourceTable()) }
+	passes := comparePasses([]step{{"first", list(g)}, {"idle", list(g)}, {"busy", list(changed)}}, "nodes")
 	var marked []string
 	for _, p := range passes {
 		for _, l := range p.Lines {
@@ -100,6 +101,16 @@ func TestPassesMarkWhatChanged(t *testing.T) {
 	}
 	assert.Equal(t, []string{"first neg", "busy sin", "busy abs"}, marked)
 	assert.Empty(t, passes[1].Lines)
+}
+
+func TestStagePassesAreShown(t *testing.T) {
+	g := graph.New()
+	ops.Input[float32](g, "x", 1<<20).Sum().Output("y")
+	text := write(t, g, Options{})
+	for _, want := range []string{"<h3>fuse", "unflatten: no change", "peel: no change", "mask: no change", "<h3>split"} {
+		assert.Contains(t, text, want)
+	}
+	assert.Regexp(t, `class="added">[^<]*b0\[\w+\] = reduce.add\(x\[`, text)
 }
 
 func TestLanesAreReused(t *testing.T) {
