@@ -29,9 +29,7 @@ func main() {
 	var c command
 	c.declare(flag.CommandLine)
 	flag.Parse()
-	out := os.Stdout
-	os.Stdout = os.Stderr // the hub's client prints its progress with fmt.Printf
-	if err := c.run(context.Background(), flag.Args(), out, os.Stderr); err != nil {
+	if err := c.run(context.Background(), flag.Args(), os.Stdout, os.Stderr); err != nil {
 		fmt.Fprintln(os.Stderr, "generate:", err)
 		os.Exit(1)
 	}
