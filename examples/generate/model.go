@@ -13,10 +13,8 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-const (
-	batch   = 128  // the most tokens in one run, which keeps the memory for a long prompt small
-	planned = 4096 // the longest text whose memory is claimed in advance
-)
+// batch is the most tokens in one run, which keeps the memory for a long prompt small.
+const batch = 128
 
 // options say what to compile.
 type options struct {
@@ -64,28 +62,16 @@ func compile(c *checkpoint, o options) (*model, error) {
 	if unused := n.unused(); g.Err() == nil && len(unused) > 0 {
 		return nil, fmt.Errorf("%s with %d layers has no use for %d of the weights, such as %q", c.architecture, c.layers, len(unused), unused[0])
 	}
-	program, err := weft.Compile(g, weft.Threads(o.threads))
+	m := &model{caches: n.caches, streamed: n.streamed, random: rand.New(rand.NewPCG(o.seed, 0)), tokens: make([]int32, longest)}
+	program, err := weft.Compile(g, weft.Threads(o.threads)) // the graph's last use, so it is collected before the weights load
 	if err != nil {
 		return nil, err
 	}
-	m := &model{program: program, caches: n.caches, streamed: n.streamed,
-		random: rand.New(rand.NewPCG(o.seed, 0)), tokens: make([]int32, longest)}
-	if err := m.bind(graph.Zeros(graph.Float32, 1, c.keyHeads, min(o.capacity, planned)-longest, c.headSize)); err != nil {
+	m.program = program
+	if m.call, err = program.Bind(m.arrays()); err != nil { // for a whole batch, so that no smaller run allocates
 		return nil, errors.Join(err, program.Close())
 	}
 	return m, nil
-}
-
-// bind plans the call's memory for a whole batch after a long past, so that no smaller run allocates.
-func (m *model) bind(past graph.Array) (err error) {
-	defer m.reset()
-	for _, state := range m.program.States() {
-		if err := state.Set(past); err != nil {
-			return err
-		}
-	}
-	m.call, err = m.program.Bind(m.arrays())
-	return err
 }
 
 func (m *model) arrays() (inputs, outputs weft.Arrays) {

@@ -17,7 +17,10 @@ import (
 type reference struct {
 	Prompt      string
 	IDs, Greedy []int32
-	First, Last []float32 // the logits that chose the first and the last greedy token
+	First       []float32 // the logits that chose the first greedy token, in float32
+	Last        []float32 // and the last, in float64
+	Chosen      []float32 // the logit of each greedy token, in float64
+	Rounding    float32   // the most that transformers' float32 logits differ from its float64 ones
 	Perplexity  float64
 }
 
@@ -61,7 +64,14 @@ func ferryPerplexity(t *testing.T, c *checkpoint, o options) float64 {
 	return value
 }
 
+const tolerance = 1e-3
+
 func assertLogits(t *testing.T, want, got []float32) {
+	t.Helper()
+	assertWithin(t, tolerance, want, got)
+}
+
+func assertWithin(t *testing.T, limit float32, want, got []float32) {
 	t.Helper()
 	require.Len(t, got, len(want))
 	var worst float32
@@ -69,21 +79,7 @@ func assertLogits(t *testing.T, want, got []float32) {
 		worst = max(worst, got[i]-want[i], want[i]-got[i]) // max keeps a NaN
 	}
 	t.Logf("the logits differ by up to %.2g", worst)
-	assert.True(t, worst <= 1e-3)
-}
-
-// centred takes out the logits' mean, which changes no probability. At a few positions of GPT-2's that mean is
-// ill-conditioned: transformers itself gives values 3e-3 apart with and without its cache.
-func centred(logits []float32) []float32 {
-	var mean float64
-	for _, x := range logits {
-		mean += float64(x) / float64(len(logits))
-	}
-	out := make([]float32, len(logits))
-	for i, x := range logits {
-		out[i] = x - float32(mean)
-	}
-	return out
+	assert.True(t, worst <= limit, "%.2g is over the limit of %.2g", worst, limit)
 }
 
 func matchTransformers(t *testing.T, path string) {
@@ -92,13 +88,16 @@ func matchTransformers(t *testing.T, path string) {
 	m := compiled(t, c, options{capacity: len(want.IDs) + len(want.Greedy) - 1})
 	next, logits := feed(t, m, want.IDs...)
 	assertLogits(t, want.First, logits)
-	greedy := []int32{next}
+	greedy, chosen := []int32{next}, []float32{logits[next]}
 	for len(greedy) < len(want.Greedy) {
 		next, logits = feed(t, m, next)
-		greedy = append(greedy, next)
+		greedy, chosen = append(greedy, next), append(chosen, logits[next])
 	}
 	assert.Equal(t, want.Greedy, greedy)
-	assertLogits(t, centred(want.Last), centred(logits))
+	// Where transformers' own float32 misses the tolerance, as it does for GPT-2, Weft must be no worse.
+	limit := max(tolerance, want.Rounding)
+	assertWithin(t, limit, want.Last, logits)
+	assertWithin(t, limit, want.Chosen, chosen)
 	assert.InEpsilon(t, want.Perplexity, ferryPerplexity(t, c, options{}), 1e-4)
 }
 

@@ -1,4 +1,4 @@
-"""Records what transformers makes of a model in float32, as reference.json in the model's folder.
+"""Records what transformers makes of a model in float32 and float64, as reference.json in the model's folder.
 
     python reference.py FOLDER...
 """
@@ -12,6 +12,10 @@ from transformers import AutoModelForCausalLM, PreTrainedTokenizerFast
 TEXT = (Path(__file__).parent / "ferry.txt").read_text()
 
 
+def listed(logits):
+    return [round(x, 5) for x in logits.tolist()]
+
+
 @torch.no_grad()
 def record(folder, prompt="The ferry to the island leaves twice a day, and in 1963 the café", tokens=50):
     model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
@@ -19,7 +23,7 @@ def record(folder, prompt="The ferry to the island leaves twice a day, and in 19
     ids = tokenizer.encode(prompt)
     greedy, logits, output = [], [], model(torch.tensor([ids]))
     for _ in range(tokens):
-        logits.append([round(x, 5) for x in output.logits[0, -1].tolist()])
+        logits.append(output.logits[0, -1])
         greedy.append(int(output.logits[0, -1].argmax()))
         output = model(torch.tensor([greedy[-1:]]), past_key_values=output.past_key_values)
 
@@ -28,7 +32,9 @@ def record(folder, prompt="The ferry to the island leaves twice a day, and in 19
     for start in range(0, text.shape[1] - 1, window):
         part = text[:, start:start + window + 1]
         loss += torch.nn.functional.cross_entropy(model(part[:, :-1]).logits[0].double(), part[0, 1:], reduction="sum")
-    reference = dict(prompt=prompt, ids=ids, greedy=greedy, first=logits[0], last=logits[-1],
+    exact = model.double()(torch.tensor([ids + greedy[:-1]])).logits[0, -tokens:]
+    reference = dict(prompt=prompt, ids=ids, greedy=greedy, first=listed(logits[0]), last=listed(exact[-1]),
+                     chosen=listed(exact[range(tokens), greedy]), rounding=float((torch.stack(logits) - exact).abs().max()),
                      perplexity=float(torch.exp(loss / (text.shape[1] - 1))))
     (folder / "reference.json").write_text(json.dumps(reference, separators=(",", ":")) + "\n")
 

@@ -53,7 +53,8 @@ func build(d description, start []int32, spaced bool) (*Tokenizer, error) {
 			return nil, fmt.Errorf("added token %q has lstrip, rstrip or single_word, which is not supported", token.Content)
 		}
 		if token.Content != "" {
-			t.added[token.ID], d.Model.Vocab[token.Content] = token.Content, token.ID
+			t.added[token.ID] = strings.Clone(token.Content) // or it would hold on to a GGUF file's whole vocabulary
+			d.Model.Vocab[token.Content] = token.ID
 			patterns = append(patterns, regexp.QuoteMeta(token.Content))
 		}
 	}
