@@ -135,8 +135,9 @@ func (m *interpreter) compute(in *ir.Instr, i int) lane {
 	case ir.First:
 		return lane{truth(int64(i) < m.int(in.Args[0])), true}
 	case ir.Any:
-		found := slices.Contains(m.values[in.Args[0]], lane{1, true})
-		return lane{truth(found), found || !slices.ContainsFunc(m.values[in.Args[0]], func(l lane) bool { return !l.defined })}
+		mask := m.values[in.Args[0]]
+		sure := slices.Contains(mask, lane{1, true}) || !slices.ContainsFunc(mask, func(l lane) bool { return !l.defined })
+		return lane{truth(slices.ContainsFunc(mask, func(l lane) bool { return l.bits == 1 })), sure}
 	case ir.Convert, ir.ConvertU:
 		converted := convert(t, from, in.Op == ir.ConvertU, x.bits)
 		return lane{converted.bits, converted.defined && x.defined}

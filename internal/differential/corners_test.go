@@ -38,6 +38,7 @@ var corners = []struct {
 	{"sums with a remainder", []string{"split"}, func(s sketch) {
 		s.output(s.input(f32, 1<<17+1).Sum(), s.input(f32, 1301, 3, 35).Sum(0, 1))
 	}},
+	{"a sum of unknown length", []string{"split"}, func(s sketch) { s.output(s.input(f32, rows.Times(2500)).Sum()) }},
 	{"a strided operand of broadcasts", []string{"straightened"}, func(s sketch) {
 		s.output(s.input(f32, 129, 70).Slice(1, 0, 13).Transpose().MatMul(s.input(f32, 129, 67)))
 	}},
