@@ -29,7 +29,8 @@ func (c *chooser) singleRowCycles(t *tile) float64 {
 	single := *c
 	single.loops = slices.Clone(c.loops)
 	single.loops[0] = loop{v: rows.v, extent: extent, share: min(rows.share, extent)}
-	return singleRowWeight * single.cycles(t)
+	cycles := single.cycles(t)
+	return singleRowWeight * cycles * single.imbalance(t, cycles)
 }
 
 // An operand that is packed on every run, for many rows to share, is packed in

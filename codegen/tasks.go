@@ -40,7 +40,7 @@ func (s *schedule) tasks() shape.Dim {
 // cutTasks starts from one register tile of the leading stage for each task, and
 // widens the innermost loops until a task is long enough.
 func (s *schedule) cutTasks(lead *nest, shared []shape.Dim, totalCycles float64, staged bool) {
-	count := 1.0
+	count, certain := 1.0, 1.0 // tasks, and those that do not count on a symbolic batch
 	for _, v := range lead.Loops {
 		if slices.Contains(shared, v) {
 			share, extent := lead.unit(v), max(kernel.Estimate(v.Extent()), 1)
@@ -50,6 +50,9 @@ func (s *schedule) cutTasks(lead *nest, shared []shape.Dim, totalCycles float64,
 			}
 			s.shared = append(s.shared, sharedLoop{v: v, share: share})
 			count *= float64(ceilDiv(extent, share))
+			if _, static := v.Extent().Int(); static || v == lead.spans[down].v {
+				certain *= float64(ceilDiv(extent, share))
+			}
 		}
 	}
 	want := min(taskCycles, max(totalCycles/tasksToBalance, shortestTask))
@@ -64,10 +67,10 @@ func (s *schedule) cutTasks(lead *nest, shared []shape.Dim, totalCycles float64,
 		l := &s.shared[i]
 		tiles := max(int(want/cycles), 1)
 		if staged && l.v == lead.spans[down].v && lead.panel != nil {
-			tiles = max(tiles, min(ceilDiv(rowsPerPanel, l.share), int(count/tasksToBalance)))
+			tiles = max(tiles, min(ceilDiv(rowsPerPanel, l.share), int(certain/tasksToBalance)))
 		}
 		if staged && l.v == lead.spans[across].v && lead.panel != nil && i == len(s.shared)-1 {
-			tiles = max(tiles, min(ceilDiv(columnsPerTask, l.share), int(count/tasksToBalance/4)))
+			tiles = max(tiles, min(ceilDiv(columnsPerTask, l.share), int(certain/tasksToBalance/4)))
 		}
 		all := ceilDiv(max(kernel.Estimate(l.v.Extent()), 1), l.share)
 		if _, static := l.v.Extent().Int(); static && (!staged || tiles >= all) {

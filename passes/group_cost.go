@@ -78,13 +78,14 @@ func (gr *grouper) pays(g *group) bool {
 		return false // the new stage would give up loops for a group that has little to hand it
 	}
 	tiles := kernel.Trips(g.shared[0]...)
-	if tiles < fewTiles || tiles < manyTiles && t.trips/tiles > longTile || t.passed/tiles > gr.l2/2 {
+	certain := kernel.Trips(slices.DeleteFunc(slices.Clone(g.shared[0]), isSymbolic)...) // a batch may be one
+	if tiles < fewTiles || certain < manyTiles && t.trips/tiles > longTile || t.passed/tiles > gr.l2/2 {
 		return false
 	}
 	if t.passed > fewRepeats*t.handed && t.passed/tiles > gr.l2/64 {
 		return false // the earlier stages' tiles would outgrow the cache, for a small gain
 	}
-	_, static := kernel.BufferOver(0, g.shared[0]).Shape.Ints()
+	static := certain == tiles
 	cheap := func(reread float64) bool { return reread <= gr.l2/64 || gr.resident && reread <= gr.l2/2 }
 	return (cheap(t.weights) || static && t.weights <= min(t.handed, gr.l2/2)) && (cheap(t.operands) || t.operands <= t.handed)
 }
@@ -93,10 +94,15 @@ func (gr *grouper) pays(g *group) bool {
 func (g *group) isStatic() bool {
 	for i, s := range g.stages {
 		for _, v := range s.Vars() {
-			if _, ok := v.Extent().Int(); !ok && !slices.Contains(g.shared[i], v) {
+			if isSymbolic(v) && !slices.Contains(g.shared[i], v) {
 				return false
 			}
 		}
 	}
 	return true
+}
+
+func isSymbolic(v shape.Dim) bool {
+	_, static := v.Extent().Int()
+	return !static
 }
