@@ -12,10 +12,12 @@ import (
 
 // A long float sum adds its terms in blocks, and the blocks' totals with
 // compensation, so that its error does not grow with its length. Where operands
-// are reused the arithmetic is the bottleneck, and blocks are longer.
+// are reused the arithmetic is the bottleneck: a few short blocks are then added
+// plainly, and if there may be many they are long.
 const (
-	sumBlock         = 32
-	contractionBlock = 1024
+	sumBlock   = 32
+	shortBlock = 256
+	longBlock  = 1024
 )
 
 // An accumulation is a Reduce or a Scan being written for one tile.
@@ -24,8 +26,9 @@ type accumulation struct {
 	expr    *kernel.Expr
 	vectors int // accumulators in each row
 
-	blocked int // the loop of Over that is cut into blocks, or -1
-	block   int // its iterations in one block
+	blocked int  // the loop of Over that is cut into blocks, or -1
+	block   int  // its iterations in one block
+	plain   bool // the totals are added without compensation
 }
 
 func (e *emitter) accumulate(x *kernel.Expr, start graph.Scalar) (*accumulation, []ir.Value) {
@@ -45,7 +48,7 @@ func (a *accumulation) combiner() ir.Op { return numberOp(a.expr.Op, a.expr.DTyp
 // reduce runs the reduction's loops for the current tile, and leaves the results in the memo.
 func (e *emitter) reduce(x *kernel.Expr) {
 	a, totals := e.accumulate(x, x.Op.Identity(x.DType))
-	if a.planBlocks(); a.blocked < 0 {
+	if a.planBlocks(); a.blocked < 0 || a.plain {
 		totals = a.loops(0, totals)
 	} else {
 		both := a.loops(0, slices.Concat(totals, totals))
@@ -77,7 +80,10 @@ func (a *accumulation) planBlocks() {
 	limit := sumBlock
 	for load, r := range a.refs {
 		if load != nil && r.reach&varsOf(a.Over...) != 0 && varsOf(a.Loops...)&^r.reach != 0 {
-			limit = contractionBlock
+			_, terms := extents(a.Over).Size().Range()
+			if limit, a.plain = longBlock, terms >= 3*shortBlock && terms <= 64*shortBlock; a.plain {
+				limit = shortBlock
+			}
 		}
 	}
 	chain := 1
@@ -95,8 +101,8 @@ func (a *accumulation) planBlocks() {
 	}
 }
 
-// loops runs Over from the given depth on. Down to the blocked loop, vars are
-// the blocks' running totals and then the accumulators; below it, only the latter.
+// loops runs Over from the given depth on. Down to the blocked loop, vars are the blocks'
+// running totals and, unless those are plain, the accumulators; below it, only the latter.
 func (a *accumulation) loops(depth int, vars []ir.Value) []ir.Value {
 	if depth == len(a.Over) {
 		return a.addTerms(vars)
@@ -113,9 +119,15 @@ func (a *accumulation) loops(depth int, vars []ir.Value) []ir.Value {
 	}
 	end := a.bounded(v, all, a.Over[depth+1:]).to
 	return a.Loop(all.from, end, a.block, vars, func(from ir.Value, vars []ir.Value) []ir.Value {
-		half := len(vars) / 2
-		to := a.Op(ir.Min, a.Op(ir.Add, from, a.Int(a.block)), all.to)
-		return a.carry(vars[:half], sweep(bounds{from: from, to: to}, vars[half:]))
+		block := bounds{from: from, to: a.Op(ir.Min, a.Op(ir.Add, from, a.Int(a.block)), all.to)}
+		if half := len(vars) / 2; !a.plain {
+			return a.carry(vars[:half], sweep(block, vars[half:]))
+		}
+		totals := slices.Clone(vars)
+		for i, sum := range sweep(block, slices.Repeat([]ir.Value{a.Float(a.Type(vars[0]), 0)}, len(vars))) {
+			totals[i] = a.Op(ir.Add, totals[i], sum)
+		}
+		return totals
 	})
 }
 
