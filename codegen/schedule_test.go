@@ -47,6 +47,9 @@ var schedules = map[string]struct {
 	"padding is not stored": {func(s sketch) ops.Tensor {
 		return nn.Conv(s.input(1, 32, 30, 30), s.weight(64, 32, 3, 3), nn.None, nn.ConvOptions{Padding: []int{1}})
 	}, 1, 0, codegen.Tiled},
+	"what a mask hides is not computed": {func(s sketch) ops.Tensor {
+		return ops.Where(ops.Tri(s.g, 300, 3, 3), 1, s.input(300, 3).CumSum(1))
+	}, 1, 0, 0},
 	"a long sum is shared out": {func(s sketch) ops.Tensor { return s.input(50000, 20).Sum(0) }, 2, 1 << 12, codegen.Split},
 	"attention keeps no scores": {func(s sketch) ops.Tensor {
 		scores := s.input(8, 400, 32).Mul(0.25).MatMul(s.input(8, 400, 32).SwapAxes(1, 2))

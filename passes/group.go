@@ -28,6 +28,7 @@ type grouper struct {
 // group puts a stage in its producer's kernel when a tile of one needs only the
 // same tile of the other. A buffer that then stays inside a kernel becomes scratch.
 func (d *draft) group(l2 int) {
+	d.dropUnread()
 	users := map[*kernel.Buffer]int{}
 	for _, s := range slices.Concat(d.stages[:]...) {
 		for _, a := range s.Accesses() {

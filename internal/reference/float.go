@@ -53,6 +53,9 @@ func (s *step) floatFunction() func(a, b, c cell) cell {
 		apply := s.unary(f)
 		return func(a, _, _ cell) cell { return apply(a.float()).cell() }
 	}
+	if s.Op == graph.Rem {
+		s.out.liberties |= s.args[0].zeroLiberty()
+	}
 	return func(a, b, c cell) cell {
 		switch x, y := a.float(), b.float(); s.Op {
 		case graph.Add:
@@ -67,7 +70,7 @@ func (s *step) floatFunction() func(a, b, c cell) cell {
 			return s.div(f, x, y).cell()
 		case graph.Rem:
 			rest := number{x: math.Mod(x.x, y.x)}
-			if s.out.liberties |= s.args[0].zeroLiberty(); x.bound+y.bound != 0 { // it jumps
+			if x.bound+y.bound != 0 { // it jumps
 				rest = rest.lost()
 			}
 			return rest.cell()
