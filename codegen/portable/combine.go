@@ -7,8 +7,8 @@ import (
 )
 
 // Each step stores its result and the next loads it again, which costs as much
-// as the arithmetic. So two common shapes of MulAdd absorb the instructions that
-// feed them. They round exactly as the separate steps would.
+// as the arithmetic. So a few common pairs of float operations, and polynomials,
+// are one step each. They round exactly as the separate steps would.
 
 // A combination is one step that stands for several instructions.
 type combination struct {
@@ -16,6 +16,13 @@ type combination struct {
 	kernels      byType
 	args         []ir.Value
 	coefficients []uint64 // a table that follows args
+}
+
+// chains apply one operation to the result of another. Both commute.
+var chains = map[[2]ir.Op]byType{
+	{ir.Add, ir.Add}: floats(addAdd[float32], addAdd[float64]),
+	{ir.Add, ir.Mul}: floats(addMul[float32], addMul[float64]),
+	{ir.Mul, ir.Mul}: floats(mulMul[float32], mulMul[float64]),
 }
 
 // countUses returns how often each value is an operand.
@@ -52,7 +59,17 @@ func (c *compiler) combine(body []ir.Value) (map[ir.Value]combination, []ir.Valu
 	found := map[ir.Value]combination{}
 	for _, v := range slices.Backward(body) {
 		in := c.fn.Instrs[v]
-		if in.Op != ir.MulAdd || !remaining[v] {
+		if !in.Type.IsFloat() || !remaining[v] {
+			continue
+		}
+		for i, arg := range in.Args[:2] {
+			inner := c.fn.Instrs[arg]
+			if kernels, ok := chains[[2]ir.Op{inner.Op, in.Op}]; ok && c.varying[arg] && absorb(arg, 1) {
+				found[v] = combination{inner.Op.String() + in.Op.String(), kernels, []ir.Value{inner.Args[0], inner.Args[1], in.Args[1-i]}, nil}
+				break
+			}
+		}
+		if in.Op != ir.MulAdd {
 			continue
 		}
 		factor, x, addend := in.Args[0], in.Args[1], in.Args[2]

@@ -49,6 +49,9 @@ var operations = []operation{
 	{"xor", "T unsigned", "T", "T", "a ^ b", folds},
 	{"mulAdd", "T float", "T", "T", "T(a*b) + c", 0}, // the conversion forbids fusing
 	{"addSquaredDifference", "T float", "T", "T", "T((a-b)*(a-b)) + c", 0},
+	{"addAdd", "T float", "T", "T", "a + b + c", 0},
+	{"addMul", "T float", "T", "T", "(a + b) * c", 0},
+	{"mulMul", "T float", "T", "T", "a * b * c", 0},
 	{"fma32", "", "float32", "float32", "fusedMulAdd32(a, b, c)", slow},
 	{"fma64", "", "float64", "float64", "math.FMA(a, b, c)", slow},
 	{"minOr", "T float, U unsigned", "T", "U", "choose[U](a < b, a, b)", folds},

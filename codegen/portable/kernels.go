@@ -1185,6 +1185,429 @@ func addSquaredDifference[T float](s *step, f frame) {
 	}
 }
 
+func addAdd[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = a[0] + b[0] + c[0]
+			dst[1] = a[1] + b[1] + c[1]
+			dst[2] = a[2] + b[2] + c[2]
+			dst[3] = a[3] + b[3] + c[3]
+			dst[4] = a[4] + b[4] + c[4]
+			dst[5] = a[5] + b[5] + c[5]
+			dst[6] = a[6] + b[6] + c[6]
+			dst[7] = a[7] + b[7] + c[7]
+		}
+	case 0b1:
+		a := *scalar[T](f, s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = a + b[0] + c[0]
+			dst[1] = a + b[1] + c[1]
+			dst[2] = a + b[2] + c[2]
+			dst[3] = a + b[3] + c[3]
+			dst[4] = a + b[4] + c[4]
+			dst[5] = a + b[5] + c[5]
+			dst[6] = a + b[6] + c[6]
+			dst[7] = a + b[7] + c[7]
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = a[0] + b + c[0]
+			dst[1] = a[1] + b + c[1]
+			dst[2] = a[2] + b + c[2]
+			dst[3] = a[3] + b + c[3]
+			dst[4] = a[4] + b + c[4]
+			dst[5] = a[5] + b + c[5]
+			dst[6] = a[6] + b + c[6]
+			dst[7] = a[7] + b + c[7]
+		}
+	case 0b11:
+		a := *scalar[T](f, s.a)
+		b := *scalar[T](f, s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = a + b + c[0]
+			dst[1] = a + b + c[1]
+			dst[2] = a + b + c[2]
+			dst[3] = a + b + c[3]
+			dst[4] = a + b + c[4]
+			dst[5] = a + b + c[5]
+			dst[6] = a + b + c[6]
+			dst[7] = a + b + c[7]
+		}
+	case 0b100:
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = a[0] + b[0] + c
+			dst[1] = a[1] + b[1] + c
+			dst[2] = a[2] + b[2] + c
+			dst[3] = a[3] + b[3] + c
+			dst[4] = a[4] + b[4] + c
+			dst[5] = a[5] + b[5] + c
+			dst[6] = a[6] + b[6] + c
+			dst[7] = a[7] + b[7] + c
+		}
+	case 0b101:
+		a := *scalar[T](f, s.a)
+		c := *scalar[T](f, s.c)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = a + b[0] + c
+			dst[1] = a + b[1] + c
+			dst[2] = a + b[2] + c
+			dst[3] = a + b[3] + c
+			dst[4] = a + b[4] + c
+			dst[5] = a + b[5] + c
+			dst[6] = a + b[6] + c
+			dst[7] = a + b[7] + c
+		}
+	case 0b110:
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		n := min(f.lanes(s.a))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			dst := block[T](dst, i)
+			dst[0] = a[0] + b + c
+			dst[1] = a[1] + b + c
+			dst[2] = a[2] + b + c
+			dst[3] = a[3] + b + c
+			dst[4] = a[4] + b + c
+			dst[5] = a[5] + b + c
+			dst[6] = a[6] + b + c
+			dst[7] = a[7] + b + c
+		}
+	case 0b111:
+		a := *scalar[T](f, s.a)
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		*scalar[T](f, s.dst) = a + b + c
+	}
+}
+
+func addMul[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = (a[0] + b[0]) * c[0]
+			dst[1] = (a[1] + b[1]) * c[1]
+			dst[2] = (a[2] + b[2]) * c[2]
+			dst[3] = (a[3] + b[3]) * c[3]
+			dst[4] = (a[4] + b[4]) * c[4]
+			dst[5] = (a[5] + b[5]) * c[5]
+			dst[6] = (a[6] + b[6]) * c[6]
+			dst[7] = (a[7] + b[7]) * c[7]
+		}
+	case 0b1:
+		a := *scalar[T](f, s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = (a + b[0]) * c[0]
+			dst[1] = (a + b[1]) * c[1]
+			dst[2] = (a + b[2]) * c[2]
+			dst[3] = (a + b[3]) * c[3]
+			dst[4] = (a + b[4]) * c[4]
+			dst[5] = (a + b[5]) * c[5]
+			dst[6] = (a + b[6]) * c[6]
+			dst[7] = (a + b[7]) * c[7]
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = (a[0] + b) * c[0]
+			dst[1] = (a[1] + b) * c[1]
+			dst[2] = (a[2] + b) * c[2]
+			dst[3] = (a[3] + b) * c[3]
+			dst[4] = (a[4] + b) * c[4]
+			dst[5] = (a[5] + b) * c[5]
+			dst[6] = (a[6] + b) * c[6]
+			dst[7] = (a[7] + b) * c[7]
+		}
+	case 0b11:
+		a := *scalar[T](f, s.a)
+		b := *scalar[T](f, s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = (a + b) * c[0]
+			dst[1] = (a + b) * c[1]
+			dst[2] = (a + b) * c[2]
+			dst[3] = (a + b) * c[3]
+			dst[4] = (a + b) * c[4]
+			dst[5] = (a + b) * c[5]
+			dst[6] = (a + b) * c[6]
+			dst[7] = (a + b) * c[7]
+		}
+	case 0b100:
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = (a[0] + b[0]) * c
+			dst[1] = (a[1] + b[1]) * c
+			dst[2] = (a[2] + b[2]) * c
+			dst[3] = (a[3] + b[3]) * c
+			dst[4] = (a[4] + b[4]) * c
+			dst[5] = (a[5] + b[5]) * c
+			dst[6] = (a[6] + b[6]) * c
+			dst[7] = (a[7] + b[7]) * c
+		}
+	case 0b101:
+		a := *scalar[T](f, s.a)
+		c := *scalar[T](f, s.c)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = (a + b[0]) * c
+			dst[1] = (a + b[1]) * c
+			dst[2] = (a + b[2]) * c
+			dst[3] = (a + b[3]) * c
+			dst[4] = (a + b[4]) * c
+			dst[5] = (a + b[5]) * c
+			dst[6] = (a + b[6]) * c
+			dst[7] = (a + b[7]) * c
+		}
+	case 0b110:
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		n := min(f.lanes(s.a))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			dst := block[T](dst, i)
+			dst[0] = (a[0] + b) * c
+			dst[1] = (a[1] + b) * c
+			dst[2] = (a[2] + b) * c
+			dst[3] = (a[3] + b) * c
+			dst[4] = (a[4] + b) * c
+			dst[5] = (a[5] + b) * c
+			dst[6] = (a[6] + b) * c
+			dst[7] = (a[7] + b) * c
+		}
+	case 0b111:
+		a := *scalar[T](f, s.a)
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		*scalar[T](f, s.dst) = (a + b) * c
+	}
+}
+
+func mulMul[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = a[0] * b[0] * c[0]
+			dst[1] = a[1] * b[1] * c[1]
+			dst[2] = a[2] * b[2] * c[2]
+			dst[3] = a[3] * b[3] * c[3]
+			dst[4] = a[4] * b[4] * c[4]
+			dst[5] = a[5] * b[5] * c[5]
+			dst[6] = a[6] * b[6] * c[6]
+			dst[7] = a[7] * b[7] * c[7]
+		}
+	case 0b1:
+		a := *scalar[T](f, s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = a * b[0] * c[0]
+			dst[1] = a * b[1] * c[1]
+			dst[2] = a * b[2] * c[2]
+			dst[3] = a * b[3] * c[3]
+			dst[4] = a * b[4] * c[4]
+			dst[5] = a * b[5] * c[5]
+			dst[6] = a * b[6] * c[6]
+			dst[7] = a * b[7] * c[7]
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = a[0] * b * c[0]
+			dst[1] = a[1] * b * c[1]
+			dst[2] = a[2] * b * c[2]
+			dst[3] = a[3] * b * c[3]
+			dst[4] = a[4] * b * c[4]
+			dst[5] = a[5] * b * c[5]
+			dst[6] = a[6] * b * c[6]
+			dst[7] = a[7] * b * c[7]
+		}
+	case 0b11:
+		a := *scalar[T](f, s.a)
+		b := *scalar[T](f, s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = a * b * c[0]
+			dst[1] = a * b * c[1]
+			dst[2] = a * b * c[2]
+			dst[3] = a * b * c[3]
+			dst[4] = a * b * c[4]
+			dst[5] = a * b * c[5]
+			dst[6] = a * b * c[6]
+			dst[7] = a * b * c[7]
+		}
+	case 0b100:
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = a[0] * b[0] * c
+			dst[1] = a[1] * b[1] * c
+			dst[2] = a[2] * b[2] * c
+			dst[3] = a[3] * b[3] * c
+			dst[4] = a[4] * b[4] * c
+			dst[5] = a[5] * b[5] * c
+			dst[6] = a[6] * b[6] * c
+			dst[7] = a[7] * b[7] * c
+		}
+	case 0b101:
+		a := *scalar[T](f, s.a)
+		c := *scalar[T](f, s.c)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = a * b[0] * c
+			dst[1] = a * b[1] * c
+			dst[2] = a * b[2] * c
+			dst[3] = a * b[3] * c
+			dst[4] = a * b[4] * c
+			dst[5] = a * b[5] * c
+			dst[6] = a * b[6] * c
+			dst[7] = a * b[7] * c
+		}
+	case 0b110:
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		n := min(f.lanes(s.a))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			dst := block[T](dst, i)
+			dst[0] = a[0] * b * c
+			dst[1] = a[1] * b * c
+			dst[2] = a[2] * b * c
+			dst[3] = a[3] * b * c
+			dst[4] = a[4] * b * c
+			dst[5] = a[5] * b * c
+			dst[6] = a[6] * b * c
+			dst[7] = a[7] * b * c
+		}
+	case 0b111:
+		a := *scalar[T](f, s.a)
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		*scalar[T](f, s.dst) = a * b * c
+	}
+}
+
 func fma32(s *step, f frame) {
 	switch s.uniform {
 	case 0b0:
