@@ -43,11 +43,11 @@ type mergeSorter struct {
 
 func writeMergeSort(m ir.Machine, k *Kernel, order Sort, dtype graph.DType) *ir.Func {
 	s := &mergeSorter{emitter: &emitter{Builder: ir.NewBuilder(m), out: k, nest: &nest{}}, Sort: order, dtype: dtype, key: vectorType(dtype).Bits()}
-	if order.Indices {
+	_, longest := order.Length.Range()
+	if order.Indices && (!dtype.IsInteger() || dtype.Size() > 1 || longest > 1<<16) { // a byte and a short place share 32 bits
 		s.key = ir.I64
 	}
 	s.lanes = m.LanesOf(s.key)
-	_, longest := order.Length.Range()
 	s.vectors = min(m.Registers/4, 1<<bits.Len(uint(max(longest-1, 0)/s.lanes)))
 	blockBytes := s.vectors * s.vectorBytes()
 	bytes := order.Length.CeilDiv(shape.Const(s.vectors * s.lanes)).Times(blockBytes)
@@ -64,6 +64,9 @@ func writeMergeSort(m ir.Machine, k *Kernel, order Sort, dtype graph.DType) *ir.
 			s.write(block, s.sortVectors(s.read(block, s.vectors))...)
 		})
 		keys = s.mergeRuns(keys, size, bits.Len(uint(max(longest-1, 0)/(s.vectors*s.lanes))))
+		if s.Indices { // they are 64 bits, whatever the keys were
+			s.lanes = m.LanesOf(ir.I64)
+		}
 		s.transfer(row, keys, s.decode)
 		return nil
 	})
@@ -72,7 +75,7 @@ func writeMergeSort(m ir.Machine, k *Kernel, order Sort, dtype graph.DType) *ir.
 
 func (s *mergeSorter) vectorBytes() int { return 4 * s.Machine.Lanes }
 
-func (s *mergeSorter) keyBytes() int { return s.vectorBytes() / s.lanes }
+func (s *mergeSorter) keyBytes() int { return s.vectorBytes() / s.Machine.LanesOf(s.key) }
 
 func (s *mergeSorter) keyStorage() ir.Storage {
 	if s.key == ir.I64 {
@@ -149,8 +152,8 @@ func (s *mergeSorter) encode(place, element, key, count ir.Value) {
 		v = s.Not(v)
 	}
 	if s.Indices { // ties then keep their order
-		places := s.Op(ir.Add, s.Typed(ir.Splat, ir.I64, place), s.Steps(ir.I64, 1))
-		v = s.Op(ir.Or, s.Op(ir.Shl, s.Typed(ir.Convert, ir.I64, v), s.Bits(ir.I64, 32)), places)
+		places := s.Op(ir.Add, s.Typed(ir.Splat, s.key, place), s.Steps(s.key, 1))
+		v = s.Op(ir.Or, s.Op(ir.Shl, s.Typed(ir.Convert, s.key, v), s.Bits(s.key, uint64(4*s.keyBytes()))), places)
 	}
 	s.Emit(ir.Instr{Op: ir.Store, Storage: s.keyStorage(), Args: [4]ir.Value{key, count, v}})
 }
@@ -158,7 +161,7 @@ func (s *mergeSorter) encode(place, element, key, count ir.Value) {
 func (s *mergeSorter) decode(_, element, key, count ir.Value) {
 	v, store := s.read(key, 1)[0], s.element(ir.Store, 1, element, count)
 	if s.Indices {
-		v = s.Op(ir.And, v, s.Bits(ir.I64, math.MaxUint32))
+		v = s.Typed(ir.Convert, ir.I64, s.Op(ir.And, v, s.Bits(s.key, 1<<(4*s.keyBytes())-1)))
 	} else {
 		if s.Descending {
 			v = s.Not(v)
