@@ -114,6 +114,9 @@ func (a *accumulation) loops(depth int, vars []ir.Value) []ir.Value {
 		return a.sweep(v, a.bounded(v, r, a.Over[depth+1:]), vars, func(vars []ir.Value) []ir.Value { return a.loops(depth+1, vars) })
 	}
 	all := a.whole(v)
+	if a.stopsEarly() && depth == len(a.Over)-1 {
+		return a.untilDecided(all, vars, sweep)
+	}
 	if depth != a.blocked {
 		return sweep(all, vars)
 	}
@@ -129,6 +132,26 @@ func (a *accumulation) loops(depth int, vars []ir.Value) []ir.Value {
 		}
 		return totals
 	})
+}
+
+// stopsEarly reports whether one term can decide the tile's only result, as in any and all, and many would follow it.
+func (a *accumulation) stopsEarly() bool {
+	v := a.spans[across].v
+	_, length := v.Extent().Range()
+	return a.expr.DType == graph.Bool && a.foldsLanes() && a.copies[down] == 1 && a.lanes == a.Machine.Lanes && length > 2*longBlock
+}
+
+// untilDecided sweeps a range in blocks, and skips those after one that decides the result.
+func (a *accumulation) untilDecided(all bounds, vars []ir.Value, sweep func(bounds, []ir.Value) []ir.Value) []ir.Value {
+	unit := a.unit(a.spans[across].v)
+	block, start := ceilDiv(longBlock, unit)*unit, a.toNumber(a.literal(a.expr.Op.Identity(graph.Bool)))
+	return a.Loop(all.from, all.to, block, append([]ir.Value{a.Int(1)}, vars...), func(from ir.Value, vars []ir.Value) []ir.Value {
+		return a.If(vars[0], vars, func() []ir.Value {
+			next := sweep(bounds{from: from, to: a.Op(ir.Min, a.Op(ir.Add, from, a.Int(block)), all.to)}, vars[1:])
+			decided := a.Typed(ir.Any, ir.Int, a.Op(ir.NotEqual, a.tree(next), start))
+			return append([]ir.Value{a.Op(ir.Sub, a.Int(1), decided)}, next...)
+		})
+	})[1:]
 }
 
 // carry adds each block's sum to its total. What the rounding lost starts the next block.

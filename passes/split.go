@@ -3,6 +3,7 @@ package passes
 import (
 	"slices"
 
+	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/passes/kernel"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -57,6 +58,8 @@ func blockLength(s *kernel.Stage) int {
 		return cacheBlock
 	case streamsColumns(s):
 		return rowBlock
+	case s.Reduction().DType == graph.Bool && terms >= 2*longChain:
+		return 2 * longChain // each block starts anew, and stops once a term decides it
 	case terms >= longChain:
 		return longBlock
 	case !static || most < 4*shortBlock:
