@@ -2,7 +2,8 @@
 //
 // BenchmarkBoard runs workloads from single kernels to whole models, and BenchmarkCompile
 // compiles them. BenchmarkOps runs each family of ops in each dtype, and numpy_ops.py sets
-// its times beside NumPy's. Each reports the median run.
+// its times beside NumPy's. BenchmarkTrain runs training steps, which train_peers.py compares,
+// and BenchmarkQuantLinear runs layers in each format of weights. Each reports the median run.
 //
 //	go test -run '^$' -bench 'Board/softmax$' ./bench
 //
