@@ -69,7 +69,7 @@ const (
 	Trunc   // to a whole number
 	Round   // to a whole number, halves to even
 	Quantum // F32: the nearest value that Storage, Float16 or BFloat16, holds
-	Scale   // a * 2^floor(b), rounded once; needs Machine.Scales
+	Scale   // a * 2^floor(b), rounded once, and NaN if b is; needs Machine.Scales
 
 	RsqrtEstimate // F32: about 1/sqrt(a), for a normal a; needs Machine.EstimateBits
 

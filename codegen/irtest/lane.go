@@ -167,6 +167,9 @@ func evaluateFloat(op ir.Op, t ir.Type, x, y, z float64) (bits uint64, unique bo
 		once := fusedMultiplyAdd(t, x, y, z)
 		return once, once == fromFloat(t, toFloat(t, fromFloat(t, x*y))+z)
 	case ir.Scale:
+		if math.IsNaN(y) {
+			return fromFloat(t, y), false
+		}
 		return fromFloat(t, math.Ldexp(x, int(min(max(math.Floor(y), -5000), 5000)))), isFinite(y)
 	default:
 		return relate(op, x, y), true
