@@ -50,7 +50,6 @@ func splitReduction(s *kernel.Stage) []*kernel.Stage {
 func blockLength(s *kernel.Stage) int {
 	const blocksToShare, cacheBlock, rowBlock = 16, 1024, 64
 	terms, results := kernel.Trips(s.Over...), kernel.Trips(s.Loops...)
-	_, static := kernel.BufferOver(0, s.Loops).Shape.Ints()
 	_, most := kernel.BufferOver(0, s.Over).Shape.Size().Range()
 	switch {
 	case len(s.Over) == 0:
@@ -62,7 +61,7 @@ func blockLength(s *kernel.Stage) int {
 		return 2 * longChain // each block starts anew, and stops once a term decides it
 	case terms >= longChain:
 		return longBlock
-	case !static || most < 4*shortBlock:
+	case slices.ContainsFunc(s.Loops, isSymbolic) || most < 4*shortBlock:
 	case results < fewResults && float64(most) > terms && most >= 4*longBlock:
 		return longBlock
 	case float64(most)*results*float64(s.Reduction().Work()) >= sharedWork && (results < fewResults || results <= fewColumns && sumsRows(s)):
