@@ -29,9 +29,9 @@ func (c *call) convert() []value {
 	if c.op, ok = operatorOf(c.node.Op); !ok {
 		unsupported("%s", lackOf(c.node.Op))
 	}
-	require(c.opset > 0, "the model names no opset for the standard operators")
+	require(c.opset > 0 || c.node.Op.Domain != "", "the model names no opset for the standard operators")
 	for _, name := range slices.Sorted(maps.Keys(c.attributes)) {
-		if lack := c.op.lacks(c.node.Op.Name, name, c.attributes[name]); lack != "" {
+		if lack := c.op.lacks(c.node.Op, name, c.attributes[name]); lack != "" {
 			unsupported("%s", lack)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/formats/internal/sniff"
+	"github.com/weft-tensor/weft/formats/internal/storage"
 	"github.com/weft-tensor/weft/formats/onnx/internal/pb"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/internal/mapped"
@@ -39,7 +40,7 @@ func Load(path string) (*Model, error) {
 	}
 	m, err := decode(file, path, filepath.Base(path))
 	if err != nil {
-		return nil, &graph.Error{Err: fmt.Errorf("%s: %w", path, err)}
+		return nil, storage.Mistake(path, err)
 	}
 	return m, nil
 }
@@ -141,5 +142,5 @@ func (m *Model) Weights() map[string]graph.Array {
 // Unsupported lists every operator, attribute and type that the outputs depend on and Weft lacks.
 func (m *Model) Unsupported() []string { return m.missing(pb.Names(m.proto.Graph.Outputs)) }
 
-// Operators lists the standard operators that Weft has.
+// Operators lists the operators that Weft has, named as in [Model.Ops].
 func Operators() []string { return slices.Sorted(maps.Keys(operators)) }

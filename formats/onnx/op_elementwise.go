@@ -51,7 +51,7 @@ func init() {
 		"ThresholdedRelu": {func(c *call) tensor { return thresholded(c.in(0), c.float("alpha", 1)) }, "X", "alpha"},
 		"HardSigmoid":     {func(c *call) tensor { return hardSigmoid(c.in(0), c.float("alpha", 0.2), c.float("beta", 0.5)) }, "X", "alpha beta"},
 		"Selu":            {selu, "X", "alpha gamma"},
-		"Swish":           {swish, "X", "alpha"},
+		"Swish":           {swish(1), "X", "alpha"},
 		"Gelu":            {gelu, "X", "approximate=none|tanh"},
 		"PRelu":           {prelu, "X slope", ""},
 		"Shrink":          {shrink, "input", "bias lambd"},
@@ -177,9 +177,11 @@ func selu(c *call) tensor {
 	return nn.ELU(wide(x), alpha).Mul(gamma).Cast(x.DType())
 }
 
-func swish(c *call) tensor {
-	x := wide(c.in(0))
-	return x.Mul(x.Mul(c.float("alpha", 1)).Sigmoid()).Cast(c.in(0).DType())
+func swish(defaultAlpha float32) func(*call) tensor {
+	return func(c *call) tensor {
+		x := wide(c.in(0))
+		return x.Mul(x.Mul(c.float("alpha", defaultAlpha)).Sigmoid()).Cast(c.in(0).DType())
+	}
 }
 
 func gelu(c *call) tensor {

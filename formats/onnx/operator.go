@@ -10,13 +10,13 @@ import (
 	"github.com/weft-tensor/weft/ops"
 )
 
-// An operator is a standard ONNX operator, in all its versions.
+// An operator is an ONNX operator, in all its versions.
 type operator struct {
 	// convert returns the first output, and leaves any others in the call.
 	convert func(*call) ops.Tensor
 	// inputs names the inputs. A prefix marks a role, and a suffix of * any number of inputs.
 	inputs string
-	// attributes names every attribute that convert honours, and after = the strings that one may be.
+	// attributes names every attribute that convert honours, and after = the strings that one may be, or the word type.
 	attributes string
 }
 
@@ -26,14 +26,14 @@ const (
 	givesShape   = '~' // its elements are not read
 )
 
-// operators is filled by the files that hold the converters.
+// operators is filled by the files that hold the converters. A name outside the standard domain starts with its own.
 var operators = map[string]operator{}
 
 func register(table map[string]operator) { maps.Copy(operators, table) }
 
 func operatorOf(id pb.OpID) (operator, bool) {
-	op, ok := operators[id.Name]
-	return op, ok && id.Domain == ""
+	op, ok := operators[id.String()]
+	return op, ok
 }
 
 func lackOf(id pb.OpID) string {
@@ -60,7 +60,7 @@ func (op operator) input(i int) (name string) {
 func (op operator) role(i int) byte { return (op.input(i) + " ")[0] }
 
 // lacks says what Weft lacks to honour an attribute, if anything.
-func (op operator) lacks(operator, name string, a *pb.Attribute) string {
+func (op operator) lacks(operator pb.OpID, name string, a *pb.Attribute) string {
 	if name == "consumed_inputs" || strings.HasPrefix(name, "__") { // by the standard, these never change a result
 		return ""
 	}

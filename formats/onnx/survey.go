@@ -50,7 +50,7 @@ func (m *Model) missing(outputs []string) []string {
 			return
 		}
 		for _, a := range n.Attributes {
-			if lack := op.lacks(n.Op.Name, a.Name, a); lack != "" {
+			if lack := op.lacks(n.Op, a.Name, a); lack != "" {
 				missing[lack] = true
 			}
 		}

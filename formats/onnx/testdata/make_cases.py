@@ -60,15 +60,16 @@ def record(name, model, inputs, reference=False):
     files[f"{name}/model.onnx"] = model.SerializeToString()
 
 
-def op(kind, *operands, opset=22, outputs=1, reference=False, **attributes):
+def op(kind, *operands, opset=22, outputs=1, unwanted=(), reference=False, **attributes):
     """One node. An operand is an Input, None if it is left out, or else a constant."""
     names = ["" if operand is None else f"x{i}" for i, operand in enumerate(operands)]
     inputs = {name: operand for name, operand in zip(names, operands) if isinstance(operand, Input)}
     constants = [numpy_helper.from_array(np.asarray(operand), name) for name, operand in zip(names, operands) if name and name not in inputs]
-    results = [f"y{i}" for i in range(outputs)]
-    graph = helper.make_graph([helper.make_node(kind, names, results, **attributes)], kind, [spec.declare(name) for name, spec in inputs.items()],
-                              [helper.make_empty_tensor_value_info(name) for name in results], constants)
-    record(kind, helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)]), inputs, reference)
+    results, (domain, _, bare) = ["" if i in unwanted else f"y{i}" for i in range(outputs)], kind.rpartition(".")
+    graph = helper.make_graph([helper.make_node(bare, names, results, domain=domain or None, **attributes)], kind, [spec.declare(name) for name, spec in inputs.items()],
+                              [helper.make_empty_tensor_value_info(name) for name in results if name], constants)
+    opsets = [helper.make_opsetid("", opset)] + [helper.make_opsetid(domain, 1)] * bool(domain)
+    record(kind, helper.make_model(graph, opset_imports=opsets), inputs, reference)
 
 
 def text(name, opset, outputs, body, functions="", reference=False, **inputs):
@@ -278,7 +279,29 @@ def exports():
     exported("lstm", lambda x: lstm(x)[0], F("n", 3, 4), module=lstm), exported("block", block, F("n", 3, 4), 14, block)
 
 
-for group in (elementwise, views, indexing, reductions, windows, sampling, sequences, quantized, control, exports):
+def fused():
+    def contributed(kind, *operands, **options): op("com.microsoft." + kind, *operands, **options)
+    def ids(high, *shape): return I(0, high, *shape, dtype=np.int32)
+
+    x = F("n", "h", 4)
+    op("SimplifiedLayerNormalization", x, W(4), epsilon=0.1, opset=17)
+    contributed("Gelu", x), contributed("BiasGelu", x, W(4)), contributed("FastGelu", x), contributed("FastGelu", x, W(4)), contributed("QuickGelu", x)
+    contributed("SkipLayerNormalization", x, x, W(4)), contributed("SkipLayerNormalization", x, F(1, "h", 4), W(4), W(4), W(4), epsilon=0.1, outputs=4, unwanted=(1, 2))
+    contributed("SkipSimplifiedLayerNormalization", x, x, W(4), W(4), outputs=4, unwanted=(1, 2))
+    contributed("EmbedLayerNormalization", ids(5, "n", "h"), ids(2, "n", "h"), W(5, 4), W(9, 4), W(2, 4), W(4), W(4), ids(2, "n", "h"), outputs=3)
+    contributed("EmbedLayerNormalization", ids(5, "n", "h"), None, W(5, 4), W(9, 4), None, W(4), W(4), None, ids(9, 1, "h"), epsilon=0.1, outputs=2)
+    contributed("Attention", x, W(4, 12), W(12), num_heads=2, unidirectional=1)
+    contributed("Attention", x, W(4, 12), W(12), I(1, 6, "n", dtype=np.int32), num_heads=2, scale=0.3)
+    contributed("Attention", x, W(4, 14), W(14), ids(2, "n", "h"), None, F(1, 2, "h", "h"), num_heads=2, qkv_hidden_sizes=[4, 4, 6], mask_filter_value=-3.0)
+    contributed("Attention", x, W(4, 12), W(12), ids(4, "n", "h", "h"), num_heads=1)
+    contributed("FusedMatMul", x, x, transB=1, alpha=0.5), contributed("FusedMatMul", F(4, 2, 3, 5), F(4, 2, 3, 2), transA=1, transBatchA=1, transBatchB=1)
+    for bits, block, zeros in ((4, 32, None), (4, 16, "packed"), (4, 64, "floats"), (8, 32, "packed"), (2, 32, None)):
+        blocks = -(-72 // block)
+        points = {None: None, "packed": U8(3, -(-blocks * bits // 8)).draw({}), "floats": 8 + W(3, blocks)}[zeros]
+        contributed("MatMulNBits", F("n", 72), U8(3, blocks, block * bits // 8).draw({}), W(3, blocks) / 2**bits, points, None, W(3), K=72, N=3, bits=bits, block_size=block)
+
+
+for group in (elementwise, views, indexing, reductions, windows, sampling, sequences, quantized, control, exports, fused):
     group()
 with gzip.GzipFile(pathlib.Path(__file__).with_name("cases.tar.gz"), "w", mtime=0) as packed, tarfile.open(fileobj=packed, mode="w") as archive:
     for name, data in files.items():
