@@ -99,7 +99,7 @@ func (c *compiler) isHornerStep(v, x ir.Value) bool {
 
 func (c *compiler) emitCombination(v ir.Value, combined combination) *variable {
 	t := c.fn.Instrs[v].Type
-	d := draft{name: combined.name, result: newVariable(t, c.varying[v])}
+	d := draft{name: combined.name, result: newVariable(t, c.varying[v]), lanewise: true}
 	d.run, d.imm = combined.kernels[t], int64(len(combined.coefficients))
 	for _, arg := range combined.args {
 		d.operands = append(d.operands, c.vars[arg])

@@ -22,17 +22,19 @@ type compiler struct {
 
 type draft struct {
 	step
-	name     string
-	result   *variable
-	operands []*variable
-	borrow   kernel // of a load: what to run if its memory outlasts its result
-	writes   bool   // to memory
+	name       string
+	result     *variable
+	operands   []*variable
+	borrow     kernel // of a load: what to run if its memory outlasts its result
+	writes     bool   // to memory
+	mayOverlap bool   // what it writes may overlap what it reads
+	lanewise   bool   // it reads no block of an operand that has no defined lane
 }
 
 // Compile translates a well-formed Func that was built for Machine.
 func Compile(fn *ir.Func) *Code {
 	c := &compiler{fn: fn, varying: findVarying(fn), uses: countUses(fn), vars: make([]*variable, len(fn.Instrs)), known: map[cell]register{}}
-	c.code.constants = make([]cell, argumentCells)
+	c.code.constants, c.code.tables = make([]cell, argumentCells), map[register]unsafe.Pointer{}
 	c.body(fn.Body)
 	c.borrowLoads()
 	c.assignRegisters()
@@ -153,7 +155,7 @@ func (c *compiler) chooseArithmetic(d *draft, op ir.Op, t ir.Type) {
 	case t == ir.F64 && op == ir.Abs:
 		d.run, d.operands = and[uint64], append(d.operands, c.constant(t, math.MaxInt64))
 	default:
-		d.run = lanewise[op][t]
+		d.run, d.lanewise = lanewise[op][t], true
 	}
 }
 
@@ -191,7 +193,7 @@ func (c *compiler) store(in ir.Instr) {
 	kernels := accessBySize[in.Storage.Size()]
 	data := c.vars[in.Args[2]]
 	d := c.memoryDraft(in)
-	d.run, d.writes = kernels.store, true
+	d.run, d.writes, d.mayOverlap = kernels.store, true, in.Op == ir.Store
 	d.operands = append(d.operands, c.count(in, data.typ), c.narrow(in.Storage, c.spread(data)))
 	if in.Op == ir.Scatter {
 		c.addIndices(&d, in, kernels.scatter)
@@ -231,7 +233,7 @@ func (c *compiler) recode(name string, run kernel, v *variable) *variable {
 	if run == nil {
 		return v
 	}
-	return c.emit(draft{step: step{run: run}, name: name, result: newVariable(v.typ, v.hasLanes), operands: []*variable{v}})
+	return c.emit(draft{step: step{run: run}, name: name, result: newVariable(v.typ, v.hasLanes), operands: []*variable{v}, lanewise: true})
 }
 
 // spread returns v with its lanes written out, for the kernels that need that.
@@ -256,7 +258,7 @@ func (c *compiler) constant(t ir.Type, bits uint64) *variable {
 	var value cell
 	switch {
 	case t.IsMask():
-		value = cell{word: -bit(bits != 0), lanes: int32(Machine().LanesOf(t))}
+		value = cell{word: -bit(bits != 0), lanes: int64(Machine().LanesOf(t))}
 	case t == ir.Int || t.IsWide():
 		value.word = bits
 	default:
@@ -275,9 +277,8 @@ func (c *compiler) table(t ir.Type, entries []uint64) *variable {
 			*element[uint32](lanes, i) = uint32(bits)
 		}
 	}
-	c.code.tables = append(c.code.tables, lanes)
-	v := c.intern(t, cell{word: uint64(uintptr(lanes)), lanes: int32(len(entries)), table: true})
-	v.hasLanes = true
+	v := c.intern(t, cell{word: uint64(uintptr(lanes)), lanes: int64(len(entries))})
+	v.hasLanes, c.code.tables[v.register] = true, lanes
 	return v
 }
 

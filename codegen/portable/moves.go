@@ -58,11 +58,11 @@ type source struct {
 	lanes int
 }
 
-func (f frame) lanesOf(r register, uniform bool) source {
+func (f frame) lanesOf(o operand, uniform bool) source {
 	if uniform {
-		return source{unsafe.Pointer(f.cell(r)), 0, maxLanes}
+		return source{unsafe.Pointer(f.cell(o)), 0, maxLanes}
 	}
-	return source{f.vector(r), -1, f.lanes(r)}
+	return source{f.vector(o), -1, f.lanes(o)}
 }
 
 // selectLanes copies the side that most lanes take, and then patches the others.

@@ -3,8 +3,8 @@
 // A Func becomes a flat list of steps. Each step runs one unrolled loop over a
 // vector's lanes, so the cost of interpreting is shared among them. Three things
 // keep short work cheap: a value that is the same in every lane is held and
-// computed once, a vector knows how many of its lanes are defined, and a whole
-// load points at its source instead of copying it.
+// computed once, a vector knows how many of its lanes are defined, and most
+// loads copy nothing, because steps read their operands where they lie.
 package portable
 
 import (
@@ -28,17 +28,17 @@ type Code struct {
 	Spill int
 
 	steps     []step
-	names     []string         // of the steps
-	constants []cell           // the start of the frame
-	tables    []unsafe.Pointer // keeps alive what constants point to
+	names     []string                    // of the steps
+	constants []cell                      // the start of the frame
+	tables    map[register]unsafe.Pointer // keeps alive what constants point to
 }
 
 // A step is one instruction of the interpreter.
 type step struct {
 	run        kernel // nil if control says what to do
 	imm        int64
-	dst        register
-	a, b, c, d register
+	dst        operand
+	a, b, c, d operand
 	lanes      int32 // of a whole result
 	target     int32 // the step that a jump goes to
 	uniform    form
@@ -70,10 +70,10 @@ const (
 // the stack, all memory that the parameters point to.
 func (c *Code) Call(params *uint64, scratch unsafe.Pointer, begin, end int) {
 	f := frame{unsafe.Add(scratch, -c.Spill)}
-	copy(unsafe.Slice(f.cell(0), len(c.constants)), c.constants)
-	f.setInt(scratchRegister, int64(uintptr(scratch)))
-	f.setInt(beginRegister, int64(begin))
-	f.setInt(endRegister, int64(end))
+	copy(unsafe.Slice((*cell)(f.base), len(c.constants)), c.constants)
+	f.setInt(held(scratchRegister), int64(uintptr(scratch)))
+	f.setInt(held(beginRegister), int64(begin))
+	f.setInt(held(endRegister), int64(end))
 
 	steps := c.steps
 	for next := 0; next < len(steps); {
@@ -101,18 +101,18 @@ func (c *Code) Call(params *uint64, scratch unsafe.Pointer, begin, end int) {
 }
 
 // Disassemble lists the steps, one a line. A register is named by its offset in
-// the frame, and a constant by its bits.
+// the frame, a constant by its bits, and a vector in memory as [address:lanes].
 func (c *Code) Disassemble() string {
 	var text strings.Builder
 	for i, s := range c.steps {
 		fmt.Fprintf(&text, "%4d  ", i)
-		if s.dst != noRegister {
+		if s.dst != absent {
 			fmt.Fprintf(&text, "%s = ", c.describe(s.dst))
 		}
 		text.WriteString(c.names[i])
-		for _, r := range []register{s.a, s.b, s.c, s.d} {
-			if r != noRegister {
-				fmt.Fprintf(&text, " %s", c.describe(r))
+		for _, o := range []operand{s.a, s.b, s.c, s.d} {
+			if o != absent {
+				fmt.Fprintf(&text, " %s", c.describe(o))
 			}
 		}
 		if s.imm != 0 {
@@ -126,13 +126,16 @@ func (c *Code) Disassemble() string {
 	return text.String()
 }
 
-func (c *Code) describe(r register) string {
+func (c *Code) describe(o operand) string {
+	r := o.register
 	switch i := int(r) / cellBytes; {
+	case o != held(r):
+		return fmt.Sprintf("[%s%+d:%d]", c.describe(held(r)), o.offset, c.constants[o.count/cellBytes].word)
 	case i < argumentCells:
 		return [...]string{"scratch", "begin", "end"}[i]
 	case i >= len(c.constants):
 		return fmt.Sprintf("r%d", r)
-	case c.constants[i].table:
+	case c.tables[r] != nil:
 		return fmt.Sprintf("table%d", r)
 	default:
 		return fmt.Sprintf("%#x", c.constants[i].word)

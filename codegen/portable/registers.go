@@ -1,6 +1,11 @@
 package portable
 
-import "github.com/weft-tensor/weft/codegen/ir"
+import (
+	"cmp"
+	"math"
+
+	"github.com/weft-tensor/weft/codegen/ir"
+)
 
 // A variable is a value that needs a register.
 type variable struct {
@@ -8,20 +13,28 @@ type variable struct {
 	hasLanes bool // it is a vector, and not a uniform one
 	isPhi    bool
 	home     *variable // the Phi whose register it shares
+	load     *draft    // if it needs no register, because steps read it from memory
+	overread bool      // some step reads all its lanes, defined or not
 	register register
 
 	first, last int   // the steps that mention it; first is negative for a constant
 	around      *loop // the latest loop that uses it but does not define it
 }
 
-const unmentioned = -2
+const (
+	unmentioned          = -2
+	unassigned  register = math.MaxUint32
+)
 
 func newVariable(t ir.Type, varying bool) *variable {
-	return &variable{typ: t, hasLanes: varying && t != ir.Int && !t.IsMask(), register: noRegister, first: unmentioned}
+	return &variable{typ: t, hasLanes: varying && t != ir.Int && !t.IsMask(), register: unassigned, first: unmentioned}
 }
 
 // fixed returns a variable that is in r before the first step.
 func fixed(t ir.Type, r register) *variable { return &variable{typ: t, register: r, first: -1} }
+
+// owner returns the variable whose register v is in.
+func (v *variable) owner() *variable { return cmp.Or(v.home, v) }
 
 // end returns the last step that needs v.
 func (v *variable) end() int {
@@ -35,6 +48,7 @@ func (v *variable) end() int {
 func (c *compiler) emit(d draft) *variable {
 	for i, v := range d.operands {
 		c.touch(v, len(c.drafts))
+		v.overread = v.overread || !d.lanewise
 		if !v.hasLanes {
 			d.uniform |= 1 << i
 		}
@@ -60,35 +74,21 @@ func (c *compiler) touch(v *variable, position int) {
 	}
 }
 
-// borrowLoads lets a load point at its source if nothing is stored while its
-// result is alive.
-func (c *compiler) borrowLoads() {
-	nextWrite := len(c.drafts)
-	for i := len(c.drafts) - 1; i >= 0; i-- {
-		switch d := &c.drafts[i]; {
-		case d.writes:
-			nextWrite = i
-		case d.borrow != nil && d.result.home == nil && d.result.end() < nextWrite:
-			d.run, d.name = d.borrow, d.name+" in place"
-		}
-	}
-}
-
 // assignRegisters turns the drafts into steps. It reuses the register that was
 // freed last, which keeps the frame small and in the cache.
 func (c *compiler) assignRegisters() {
 	size := len(c.code.constants) * cellBytes
 	var free [2][]register // without and with room for lanes
 	dying := make([][]*variable, len(c.drafts))
-	place := func(v *variable) register {
+	place := func(v *variable) operand {
 		if v == nil {
-			return noRegister
+			return absent
 		}
-		if v.home != nil {
-			v = v.home
+		if load := v.load; load != nil {
+			return operand{load.operands[0].owner().register, load.operands[1].register, int32(load.imm)}
 		}
-		if v.register != noRegister {
-			return v.register
+		if v = v.owner(); v.register != unassigned {
+			return held(v.register)
 		}
 		kind := bit(v.hasLanes)
 		if n := len(free[kind]); n > 0 {
@@ -98,16 +98,23 @@ func (c *compiler) assignRegisters() {
 			size += cellBytes + int(kind)*vectorBytes
 		}
 		dying[v.end()] = append(dying[v.end()], v)
-		return v.register
+		return held(v.register)
 	}
+	places := make([]int32, len(c.drafts)+1) // of the drafts among the steps
 	for i, d := range c.drafts {
-		var args [4]*variable
-		copy(args[:], d.operands)
-		d.dst, d.a, d.b, d.c, d.d = place(d.result), place(args[0]), place(args[1]), place(args[2]), place(args[3])
-		c.code.steps, c.code.names = append(c.code.steps, d.step), append(c.code.names, d.name)
+		if d.result == nil || d.result.load == nil {
+			var args [4]*variable
+			copy(args[:], d.operands)
+			d.dst, d.a, d.b, d.c, d.d = place(d.result), place(args[0]), place(args[1]), place(args[2]), place(args[3])
+			c.code.steps, c.code.names = append(c.code.steps, d.step), append(c.code.names, d.name)
+		}
 		for _, v := range dying[i] {
 			free[bit(v.hasLanes)] = append(free[bit(v.hasLanes)], v.register)
 		}
+		places[i+1] = int32(len(c.code.steps))
+	}
+	for i, s := range c.code.steps {
+		c.code.steps[i].target = places[s.target]
 	}
 	c.code.Spill = (size + 63) &^ 63
 }
