@@ -1,8 +1,6 @@
 package ops
 
-import (
-	"github.com/weft-tensor/weft/graph"
-)
+import "github.com/weft-tensor/weft/graph"
 
 // TruncDiv returns t / other rounded toward zero. An integer divided by zero gives 0.
 func (t Tensor) TruncDiv(other any) Tensor {

@@ -24,7 +24,13 @@ func (t Tensor) Sub(other any) Tensor { return t.binary(graph.Sub, other) }
 func (t Tensor) Mul(other any) Tensor { return t.binary(graph.Mul, other) }
 
 // Div returns t / other. Integers truncate as in Go, and dividing one by zero gives 0.
-func (t Tensor) Div(other any) Tensor { return t.binary(graph.Div, other) }
+// It is a mistake to divide integers by a Go float, even a whole one: pixels.Div(255.0) means to keep the fraction.
+func (t Tensor) Div(other any) Tensor {
+	if t.DType().IsInteger() && isFloat(other) {
+		return t.Errorf("dividing %v by the float %v would drop the fraction; cast it to a float first, or use TruncDiv", t, other)
+	}
+	return t.binary(graph.Div, other)
+}
 
 // Neg returns -t.
 func (t Tensor) Neg() Tensor { return t.unary(graph.Neg) }
@@ -35,7 +41,7 @@ func (t Tensor) Abs() Tensor { return t.unary(graph.Abs) }
 // Square returns t * t.
 func (t Tensor) Square() Tensor { return t.binary(graph.Mul, t) }
 
-// Reciprocal returns 1 / t.
+// Reciprocal returns 1 / t, which for integers truncates.
 func (t Tensor) Reciprocal() Tensor { return t.Scalar(1).Div(t) }
 
 // Minimum returns the smaller of t and other, or NaN if either is.
@@ -183,10 +189,10 @@ func Where(condition Tensor, yes, no any) Tensor {
 }
 
 func defaultDType(value any) graph.DType {
-	switch v := reflect.ValueOf(value); {
-	case v.Kind() == reflect.Bool:
+	switch {
+	case reflect.ValueOf(value).Kind() == reflect.Bool:
 		return graph.Bool
-	case v.CanFloat():
+	case isFloat(value):
 		return graph.Float32
 	}
 	return graph.Int64
@@ -209,5 +215,6 @@ func (t Tensor) Bitcast(dtype graph.DType) Tensor {
 // Detach returns t as a value through which no gradient flows.
 func (t Tensor) Detach() Tensor { return t.unary(graph.Detach) }
 
-// Contiguous makes the program store t in row-major order. It changes no value, and no op needs it.
+// Contiguous makes the program store t in row-major order. It changes no value, and no op needs it,
+// but it keeps a formula from being computed again wherever it is read.
 func (t Tensor) Contiguous() Tensor { return t.unary(graph.Contiguous) }

@@ -82,7 +82,7 @@ func goldenCases() golden.Cases {
 
 		"Sum": reduction(T.Sum), "Prod": reduction(T.Prod), "Max": reduction(T.Max), "Min": reduction(T.Min),
 		"Any": reduction(T.Any), "All": reduction(T.All), "ArgMax": reduction(T.ArgMax), "ArgMin": reduction(T.ArgMin),
-		"Mean": reduction(T.Mean), "Var": reduction(T.Var), "Std": reduction(T.Std), "Norm": reduction(T.Norm),
+		"Mean": reduction(T.Mean), "Median": reduction(T.Median), "Var": reduction(T.Var), "Std": reduction(T.Std), "Norm": reduction(T.Norm),
 		"SampleVar": reduction(T.SampleVar), "SampleStd": reduction(T.SampleStd), "LogSumExp": reduction(T.LogSumExp),
 		"Softmax": onAxes(T.Softmax), "LogSoftmax": onAxes(T.LogSoftmax), "Diff": onAxes(T.Diff),
 		"CumSum": onAxes(T.CumSum), "CumProd": onAxes(T.CumProd), "CumMax": onAxes(T.CumMax), "CumMin": onAxes(T.CumMin),

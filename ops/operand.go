@@ -37,6 +37,8 @@ func (t Tensor) operand(dtype graph.DType, value any) Tensor {
 			return t.add(graph.Size, graph.Attrs{DType: dtype, Shape: shape.Shape{v}})
 		}
 		value = n
+	case graph.Array:
+		return t.Errorf("an array is not an operand; ops.ConstOf makes a tensor of it")
 	}
 	s, err := scalar(dtype, value)
 	if err != nil {
@@ -93,6 +95,8 @@ func scalar(dtype graph.DType, value any) (graph.Scalar, error) {
 		whole = big.NewInt(v.Int())
 	case v.CanUint():
 		whole = new(big.Int).SetUint64(v.Uint())
+	case v.Kind() == reflect.Slice:
+		return graph.Scalar{}, fmt.Errorf("a %T is not an operand; ops.Const makes a tensor of a slice", value)
 	case !v.CanFloat():
 		return graph.Scalar{}, fmt.Errorf("an operand is a Tensor, a shape.Dim or a number, not %T", value)
 	case dtype.IsFloat():
@@ -114,6 +118,8 @@ func scalar(dtype graph.DType, value any) (graph.Scalar, error) {
 	return graph.Scalar{}, fmt.Errorf("%v cannot hold %v", dtype, value)
 }
 
+func isFloat(value any) bool { return reflect.ValueOf(value).CanFloat() }
+
 // integer returns a Go integer as an int, saturating as a shape.Dim does.
 func integer(value any) (int, bool) {
 	switch v := reflect.ValueOf(value); {
@@ -127,8 +133,11 @@ func integer(value any) (int, bool) {
 
 // size converts an integer or a shape.Dim. Anything else is a mistake, and gives 0.
 func (t Tensor) size(value any) shape.Dim {
-	if d, ok := value.(shape.Dim); ok {
-		return d
+	switch v := value.(type) {
+	case shape.Dim:
+		return v
+	case string:
+		t.Errorf("a size is an integer or a shape.Dim, such as shape.Sym(%q), not a string", v)
 	}
 	n, ok := integer(value)
 	if !ok {

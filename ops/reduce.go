@@ -45,6 +45,11 @@ func (t Tensor) exactly(axes []int) reduction {
 // count returns how many elements go into each result.
 func (r reduction) count() shape.Dim { return r.block.Size() }
 
+// nonEmpty makes it a mistake for no element to go into a result.
+func (r reduction) nonEmpty(t Tensor) Tensor {
+	return t.Require(atMost(one, r.count()), "axes %v of %v have no elements to choose from", r.axes, t.dims())
+}
+
 // of reduces t, keeping the axes.
 func (r reduction) of(t Tensor, combine graph.Op) Tensor {
 	if len(r.axes) == 0 {
@@ -91,7 +96,7 @@ func (t Tensor) ArgMin(axes ...int) Tensor { return t.argExtreme(graph.Min, axes
 
 func (t Tensor) argExtreme(combine graph.Op, axes []int) Tensor {
 	r := t.reduction(axes)
-	t = t.Require(atMost(one, r.count()), "axes %v of %v have no elements to choose from", r.axes, t.dims())
+	t = r.nonEmpty(t)
 	found := t.Equal(r.of(t, combine))
 	if t.DType().IsFloat() {
 		found = found.Or(t.IsNaN())

@@ -133,7 +133,8 @@ func (t Tensor) Permute(axes ...int) Tensor {
 	return t.add(graph.Permute, graph.Attrs{Axes: order}, t)
 }
 
-// Transpose reverses the order of the axes. Given axes, it is Permute.
+// Transpose reverses the order of the axes. Given axes, it is Permute, as in NumPy,
+// so Transpose(0, 1) leaves a matrix as it is. PyTorch's transpose(0, 1) is SwapAxes.
 func (t Tensor) Transpose(axes ...int) Tensor {
 	if len(axes) == 0 {
 		axes = t.everyAxis()

@@ -16,12 +16,12 @@ func (t Tensor) BottomK(axis int, k any) (values, indices Tensor) { return t.fir
 
 func (t Tensor) firstK(axis int, k any, descending bool) (values, indices Tensor) {
 	const worthwhile = 32 // elements for each one that is chosen
-	count := t.size(k)
-	if needs := new(shape.Conditions); !needs.AtMost(zero, count) || !needs.AtMost(count, t.Dim(axis)) {
+	size, count := t.Dim(axis), t.size(k)
+	if needs := new(shape.Conditions); !needs.AtMost(zero, count) || !needs.AtMost(count, size) {
 		t = t.Errorf("cannot choose %v elements along axis %d of %v", count, axis, t.dims())
 	}
 	first := func(x Tensor, axis int) Tensor { return x.sort(graph.ArgSort, axis, descending).Narrow(axis, 0, count) }
-	if sizes, static := (shape.Shape{t.Dim(axis), count}).Ints(); static && sizes[1] > 0 && sizes[0]/sizes[1] >= worthwhile && t.Rank() < shape.MaxRank-1 {
+	if sizes, static := (shape.Shape{size, count}).Ints(); static && sizes[1] > 0 && sizes[0]/sizes[1] >= worthwhile && t.Rank() < shape.MaxRank-1 {
 		rows := t.Detach().MoveAxis(axis, -1)
 		places := rows.contenders(sizes[0], sizes[1], descending)
 		indices = places.Gather(-1, first(rows.Gather(-1, places), -1)).Cast(graph.Int64).MoveAxis(-1, axis)

@@ -2,7 +2,6 @@ package ops
 
 import (
 	"math"
-	"reflect"
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
@@ -10,6 +9,7 @@ import (
 )
 
 // Input returns a tensor whose elements each run is given under a name. With no sizes it has rank 0.
+// A size that differs from run to run is a symbol, such as shape.Sym("batch").
 func Input[T graph.Element](g *graph.Graph, name string, sizes ...any) Tensor {
 	return InputOf(g, name, graph.DTypeOf[T](), sizes...)
 }
@@ -17,7 +17,11 @@ func Input[T graph.Element](g *graph.Graph, name string, sizes ...any) Tensor {
 // InputOf is Input for a dtype that is known only at run time.
 func InputOf(g *graph.Graph, name string, dtype graph.DType, sizes ...any) Tensor {
 	t := in(g)
-	return t.add(graph.Input, graph.Attrs{Name: name, DType: dtype, Shape: t.sizes(sizes)})
+	s := t.sizes(sizes)
+	if slices.Contains(s, shape.Const(-1)) {
+		return t.Errorf(`shape %v has a negative size; one that varies is a symbol, such as shape.Sym("n")`, s)
+	}
+	return t.add(graph.Input, graph.Attrs{Name: name, DType: dtype, Shape: s})
 }
 
 // Const returns a tensor that holds data in row-major order. With no sizes it is a vector, or of rank 0
@@ -80,7 +84,7 @@ func Arange(g *graph.Graph, dtype graph.DType, bounds ...any) Tensor {
 	default:
 		return t.Errorf("a range takes a stop, a start and a stop, or those and a step, not %d values", len(bounds))
 	}
-	if slices.ContainsFunc(bounds, func(v any) bool { return reflect.ValueOf(v).CanFloat() }) {
+	if slices.ContainsFunc(bounds, isFloat) {
 		return t.floatRange(dtype, bounds)
 	}
 	start, stop := t.size(bounds[0]), t.size(bounds[1])
