@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -61,7 +62,7 @@ func dispatch(ctx context.Context, args []string, c console) error {
 		kong.Vars{"version": version()}, kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(c.out, c.notes), kong.Exit(func(int) { answered = true }),
 		kong.Bind(c), kong.BindTo(ctx, (*context.Context)(nil)))
-	command, err := parser.Parse(args)
+	command, err := parser.Parse(respelled(args, parser.Model))
 	switch {
 	case answered:
 		return nil
@@ -69,6 +70,28 @@ func dispatch(ctx context.Context, args []string, c console) error {
 		return fmt.Errorf("%w (see weft --help)", err)
 	}
 	return command.Run()
+}
+
+// respelled also takes the go command's spellings: "help run", and one dash before a long flag.
+// The parser would read -out=y.npz as -o ut=y.npz.
+func respelled(args []string, app *kong.Application) []string {
+	if len(args) == 0 || args[0] == "help" {
+		return append(slices.Clone(args[min(1, len(args)):]), "--help")
+	}
+	flags := slices.Clone(app.Flags)
+	for _, command := range app.Children {
+		flags = append(flags, command.Flags...)
+	}
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		if name, _, _ := strings.Cut(arg, "="); slices.ContainsFunc(flags, func(f *kong.Flag) bool { return name == "-"+f.Name }) {
+			args[i] = "-" + arg
+		}
+	}
+	return args
 }
 
 func version() string {

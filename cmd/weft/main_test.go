@@ -53,6 +53,9 @@ func TestOutput(t *testing.T) {
 	for line, want := range map[string]string{
 		"--help":     `(?s)Examples:.*weft info model.onnx.*run .*bench .*profile .*info .*dump `,
 		"run --help": `(?s)Examples:.*weft run model.onnx.*--threads=N`,
+		"":           `Usage: weft <command>`,
+		"help dump":  `Usage: weft dump`,
+		"-version":   `^weft .*portable\n$`,
 		"--version":  `^weft .*portable\n$`,
 
 		"run layer.onnx --inputs x.npz":                             `^"y" float32\[2,2\]\n\[\[1.5 6. \]\n \[6.5 1. \]\]\n$`,
@@ -60,6 +63,7 @@ func TestOutput(t *testing.T) {
 		"run layer.onnx -i x.safetensors --input bias=bias.npy":     `6. 94.`,
 		"run layer.onnx -i x.npz --select product":                  `(?s)^"product" .* 6. -6.`,
 		"run lookup.onnx --input ids=ids.npy --input keep=keep.npy": `(?s)"found".*\[30. 10.\].*"kept".*\[ 30. -10.\]`,
+		"run layer.onnx -inputs x.npz -select=product":              `^"product" `,
 		"run reshape.onnx -i reshape.npz":                           `^"y" float32\[3,2\]`,
 
 		"bench lookup.onnx --time 1ms --size n=5 --threads 1": `(?s)^median +[\d.]+ µs.*threads +1\n$`,
@@ -116,13 +120,13 @@ func TestDumpKeepsAnOldFileIfItFails(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	enterWorkspace(t)
 	for line, want := range map[string]string{
-		"":                       `expected one of "run"`,
+		"walk":                   "unexpected argument walk",
 		"run layer.onnx --bogus": "unknown flag --bogus",
 		"info absent.onnx":       "absent.onnx",
 		"info x.npz":             "zip archive",
 		"bench unsupported.onnx": "Twist",
 
-		"run layer.onnx":                          `input "x", which is float32[batch,3], is missing`,
+		"run layer.onnx":                          `input "x", which is float32[batch,3], is missing (give arrays with --inputs`,
 		"run layer.onnx -i layer.onnx":            "ONNX model",
 		"run layer.onnx -i unnamed.npz":           `no input "arr_0"; its inputs are ["x"]`,
 		"run layer.onnx -i doubles.npy":           "not float64[2,3]",
@@ -130,6 +134,8 @@ func TestMistakes(t *testing.T) {
 		"run layer.onnx -i x.npz --out x.npz":     "would overwrite x.npz",
 		"run layer.onnx -i x.npz --select absent": "absent",
 		"run layer.onnx -i x.npz -o no/y.npz":     "cannot write no/y.npz",
+		"run layer.onnx -i x.npz -o y.json":       "must end in .npz, .npy or .safetensors",
+		"run layer.onnx -i x.npz -out=x.npz":      "would overwrite x.npz",
 		"run lookup.onnx -i ids.npy":              "use --input NAME=FILE",
 
 		"run lookup.onnx --input ids=ids.npy --input keep=keep.npy -o y.npy": "can hold one array",

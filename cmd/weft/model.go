@@ -117,7 +117,9 @@ func (j *job) withCall(use func(*weft.Program, *weft.Call) error) (err error) {
 	}
 	defer func() { err = errors.Join(err, program.Close()) }()
 	call, err := program.Bind(inputs, nil)
-	if err != nil {
+	if err != nil && len(inputs) < len(g.Inputs()) {
+		return fmt.Errorf("%w (give arrays with --inputs FILE or --input NAME=FILE)", err)
+	} else if err != nil {
 		return err
 	}
 	defer call.Close()

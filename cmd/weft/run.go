@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/shape"
@@ -22,6 +23,9 @@ func (runCommand) Help() string {
 }
 
 func (r *runCommand) Run(ctx context.Context, c console) error {
+	if r.Out != "" && !slices.Contains([]string{".npz", ".npy", ".safetensors"}, extension(r.Out)) {
+		return fmt.Errorf("--out %s must end in .npz, .npy or .safetensors; leave it out to print text", r.Out)
+	}
 	if err := r.checkDestination(r.Out); err != nil {
 		return err
 	}
