@@ -7,22 +7,37 @@ import (
 )
 
 // Each step stores its result and the next loads it again, which costs as much
-// as the arithmetic. So a few common pairs of float operations, and polynomials,
+// as the arithmetic. So polynomials, and the common formulas that gen.go lists,
 // are one step each. They round exactly as the separate steps would.
 
-// A combination is one step that stands for several instructions.
+// A combination is a kernel that stands for several float instructions.
 type combination struct {
-	name         string
-	kernels      byType
-	args         []ir.Value
-	coefficients []uint64 // a table that follows args
+	name    string
+	kernels byType
+	forms   []form // those that the kernels have loops for
+	pattern pattern
 }
 
-// chains apply one operation to the result of another. Both commute.
-var chains = map[[2]ir.Op]byType{
-	{ir.Add, ir.Add}: floats(addAdd[float32], addAdd[float64]),
-	{ir.Add, ir.Mul}: floats(addMul[float32], addMul[float64]),
-	{ir.Mul, ir.Mul}: floats(mulMul[float32], mulMul[float64]),
+// A pattern is a tree of instructions. Its leaves, which have no op, are a step's operands.
+type pattern struct {
+	op      ir.Op
+	args    []pattern
+	operand int
+}
+
+// A match is a step that can replace some instructions.
+type match struct {
+	name         string
+	kernels      byType
+	operands     [maxOperands]ir.Value
+	coefficients []uint64   // a table that follows the operands
+	covered      []ir.Value // the instructions, of which the first gives the result
+}
+
+// A matcher looks for matches in one body.
+type matcher struct {
+	*compiler
+	remaining map[ir.Value]bool // the body's instructions that no match has absorbed
 }
 
 // countUses returns how often each value is an operand.
@@ -42,94 +57,107 @@ func countUses(fn *ir.Func) []int {
 	return uses
 }
 
-// combine returns the combinations in a body, and its instructions without
-// those that were absorbed.
-func (c *compiler) combine(body []ir.Value) (map[ir.Value]combination, []ir.Value) {
-	remaining := make(map[ir.Value]bool, len(body))
+// combine returns the matches in a body by their results, and its instructions
+// without those that were absorbed.
+func (c *compiler) combine(body []ir.Value) (map[ir.Value]match, []ir.Value) {
+	m := matcher{c, make(map[ir.Value]bool, len(body))}
 	for _, v := range body {
-		remaining[v] = true
+		m.remaining[v] = true
 	}
-	absorb := func(v ir.Value, uses int) bool {
-		if !remaining[v] || c.uses[v] != uses {
+	matches := map[ir.Value]match{}
+	for _, v := range slices.Backward(body) {
+		if !c.fn.Instrs[v].Type.IsFloat() || !m.remaining[v] {
+			continue
+		}
+		if found, ok := m.match(v); ok {
+			matches[v] = found
+			for _, absorbed := range found.covered[1:] {
+				delete(m.remaining, absorbed)
+			}
+		}
+	}
+	return matches, slices.DeleteFunc(slices.Clone(body), func(v ir.Value) bool { return !m.remaining[v] })
+}
+
+func (m *matcher) match(v ir.Value) (match, bool) {
+	if found, ok := m.matchPolynomial(v); ok {
+		return found, true
+	}
+	for _, each := range combinations {
+		for _, found := range m.extend(match{name: each.name, kernels: each.kernels}, each.pattern, v) {
+			if slices.Contains(each.forms, m.formOf(found)) && m.isSelfContained(found) {
+				return found, true
+			}
+		}
+	}
+	return match{}, false
+}
+
+// extend returns every way to add to a partial match that v fits p.
+func (m *matcher) extend(partial match, p pattern, v ir.Value) (ways []match) {
+	if p.op == ir.Invalid {
+		if bound := partial.operands[p.operand]; bound != ir.None && bound != v {
+			return nil
+		}
+		partial.operands[p.operand] = v
+		return []match{partial}
+	}
+	in := m.fn.Instrs[v]
+	if in.Op != p.op || !m.remaining[v] {
+		return nil
+	}
+	if !slices.Contains(partial.covered, v) {
+		partial.covered = append(slices.Clip(partial.covered), v)
+	}
+	orders := [][4]ir.Value{in.Args}
+	if in.Op == ir.Add || in.Op == ir.Mul || in.Op == ir.MulAdd {
+		orders = append(orders, [4]ir.Value{in.Args[1], in.Args[0], in.Args[2]})
+	}
+	for _, args := range orders {
+		found := []match{partial}
+		for i, arg := range p.args {
+			var longer []match
+			for _, each := range found {
+				longer = append(longer, m.extend(each, arg, args[i])...)
+			}
+			found = longer
+		}
+		ways = append(ways, found...)
+	}
+	return ways
+}
+
+func (m *matcher) formOf(found match) (uniform form) {
+	for i, v := range found.operands {
+		if v != ir.None && !m.varying[v] {
+			uniform |= 1 << i
+		}
+	}
+	return uniform
+}
+
+// isSelfContained reports whether nothing else needs the values that a match would never store.
+func (m *matcher) isSelfContained(found match) bool {
+	for _, inner := range found.covered[1:] {
+		uses := 0
+		for _, user := range found.covered {
+			for _, arg := range m.fn.Instrs[user].Args {
+				uses += int(bit(arg == inner))
+			}
+		}
+		if uses != m.uses[inner] || slices.Contains(found.operands[:], inner) {
 			return false
 		}
-		delete(remaining, v)
-		return true
 	}
-	found := map[ir.Value]combination{}
-	for _, v := range slices.Backward(body) {
-		in := c.fn.Instrs[v]
-		if !in.Type.IsFloat() || !remaining[v] {
-			continue
-		}
-		for i, arg := range in.Args[:2] {
-			inner := c.fn.Instrs[arg]
-			if kernels, ok := chains[[2]ir.Op{inner.Op, in.Op}]; ok && c.varying[arg] && absorb(arg, 1) {
-				found[v] = combination{inner.Op.String() + in.Op.String(), kernels, []ir.Value{inner.Args[0], inner.Args[1], in.Args[1-i]}, nil}
-				break
-			}
-		}
-		if in.Op != ir.MulAdd {
-			continue
-		}
-		factor, x, addend := in.Args[0], in.Args[1], in.Args[2]
-		switch inner := c.fn.Instrs[factor]; {
-		case factor == x && inner.Op == ir.Sub && absorb(factor, 2):
-			args := []ir.Value{inner.Args[0], inner.Args[1], addend}
-			found[v] = combination{"AddSquaredDifference", squaredDifferences, args, nil}
-		case c.varying[x] && c.isHornerStep(v, x):
-			var terms []uint64
-			for at := v; c.isHornerStep(at, x) && (at == v || absorb(at, 1)); at = factor {
-				factor = c.fn.Instrs[at].Args[0]
-				terms = append(terms, uint64(c.fn.Instrs[c.fn.Instrs[at].Args[2]].Imm))
-			}
-			if len(terms) > 1 {
-				found[v] = combination{"Horner", horners, []ir.Value{factor, x}, terms}
-			}
-		}
-	}
-	return found, slices.DeleteFunc(slices.Clone(body), func(v ir.Value) bool { return !remaining[v] })
+	return true
 }
 
-// isHornerStep reports whether v is something times x, plus a constant.
-func (c *compiler) isHornerStep(v, x ir.Value) bool {
-	in := c.fn.Instrs[v]
-	return in.Op == ir.MulAdd && in.Args[1] == x && c.fn.Instrs[in.Args[2]].Op == ir.Const
-}
-
-func (c *compiler) emitCombination(v ir.Value, combined combination) *variable {
-	t := c.fn.Instrs[v].Type
-	d := draft{name: combined.name, result: newVariable(t, c.varying[v]), lanewise: true}
-	d.run, d.imm = combined.kernels[t], int64(len(combined.coefficients))
-	for _, arg := range combined.args {
-		d.operands = append(d.operands, c.vars[arg])
-	}
-	if combined.coefficients != nil {
-		d.operands = append(d.operands, c.table(t, combined.coefficients))
+func (c *compiler) emitMatch(found match) *variable {
+	t := c.fn.Instrs[found.covered[0]].Type
+	d := draft{name: found.name, result: newVariable(t, true), operands: c.variables(found.operands[:]), lanewise: true}
+	d.run, d.imm = found.kernels[t], int64(len(found.coefficients))
+	if found.coefficients != nil {
+		d.operands = append(d.operands, c.table(t, found.coefficients))
 	}
 	return c.emit(d)
-}
-
-// horner starts from a. For each of the imm entries of the table c, last to
-// first, it multiplies by b and adds the entry.
-func horner[T float](s *step, f frame) {
-	start, xs, terms := f.lanesOf(s.a, s.uniform&1 != 0), f.vector(s.b), f.vector(s.c)
-	n := min(start.lanes, f.lanes(s.b))
-	dst := f.define(s.dst, n)
-	for i := 0; i < n; i += blockLanes {
-		p0 := *element[T](start.from, i&start.index)
-		p1, p2, p3, p4, p5, p6, p7 := p0, p0, p0, p0, p0, p0, p0
-		if start.index != 0 {
-			a := block[T](start.from, i)
-			p1, p2, p3, p4, p5, p6, p7 = a[1], a[2], a[3], a[4], a[5], a[6], a[7]
-		}
-		x := block[T](xs, i)
-		for k := int(s.imm) - 1; k >= 0; k-- {
-			term := *element[T](terms, k)
-			p0, p1, p2, p3 = T(p0*x[0])+term, T(p1*x[1])+term, T(p2*x[2])+term, T(p3*x[3])+term
-			p4, p5, p6, p7 = T(p4*x[4])+term, T(p5*x[5])+term, T(p6*x[6])+term, T(p7*x[7])+term
-		}
-		out := block[T](dst, i)
-		out[0], out[1], out[2], out[3], out[4], out[5], out[6], out[7] = p0, p1, p2, p3, p4, p5, p6, p7
-	}
 }

@@ -76,12 +76,12 @@ func findVarying(fn *ir.Func) []bool {
 }
 
 func (c *compiler) body(body []ir.Value) {
-	combinations, body := c.combine(body)
+	matches, body := c.combine(body)
 	for _, v := range body {
-		combined, isCombined := combinations[v]
+		found, matched := matches[v]
 		switch in := c.fn.Instrs[v]; {
-		case isCombined:
-			c.vars[v] = c.emitCombination(v, combined)
+		case matched:
+			c.vars[v] = c.emitMatch(found)
 		case in.Op.HasRegion():
 			c.region(in)
 		case in.Op.HasEffect():
@@ -94,13 +94,18 @@ func (c *compiler) body(body []ir.Value) {
 	}
 }
 
-func (c *compiler) compute(in ir.Instr, varying bool) *variable {
-	var args []*variable
-	for _, arg := range in.Args {
-		if arg != ir.None {
-			args = append(args, c.vars[arg])
+// variables returns those of the values that are not None.
+func (c *compiler) variables(values []ir.Value) (vars []*variable) {
+	for _, v := range values {
+		if v != ir.None {
+			vars = append(vars, c.vars[v])
 		}
 	}
+	return vars
+}
+
+func (c *compiler) compute(in ir.Instr, varying bool) *variable {
+	args := c.variables(in.Args[:])
 	d := draft{name: in.Op.String(), result: newVariable(in.Type, varying), operands: args}
 	switch in.Op {
 	case ir.Const:

@@ -7,6 +7,7 @@ const (
 	blockLanes  = 8  // kernels work in whole blocks, so up to 7 undefined lanes come along
 	vectorBytes = 4 * maxLanes
 	cellBytes   = 16
+	maxOperands = 5
 )
 
 // A frame is the working memory of one call.

@@ -5,8 +5,34 @@ package portable
 import (
 	"math"
 
+	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/internal/half"
 )
+
+var combinations = []combination{
+	{"AddSquaredDifference", floats(addSquaredDifference[float32], addSquaredDifference[float64]), []form{0, 1, 2},
+		pattern{op: ir.MulAdd, args: []pattern{{op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {operand: 2}}}},
+	{"AddScaledDifference", floats(addScaledDifference[float32], addScaledDifference[float64]), []form{0, 1, 2, 6},
+		pattern{op: ir.MulAdd, args: []pattern{{op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {operand: 2}, {operand: 3}}}},
+	{"AddTwoProducts", floats(addTwoProducts[float32], addTwoProducts[float64]), []form{0, 10},
+		pattern{op: ir.MulAdd, args: []pattern{{operand: 0}, {operand: 1}, {op: ir.MulAdd, args: []pattern{{operand: 2}, {operand: 3}, {operand: 4}}}}}},
+	{"SquaredDifference", floats(squaredDifference[float32], squaredDifference[float64]), []form{0, 1, 2},
+		pattern{op: ir.Mul, args: []pattern{{op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}}}},
+	{"ScaledDifference", floats(scaledDifference[float32], scaledDifference[float64]), []form{0, 2, 6},
+		pattern{op: ir.Mul, args: []pattern{{op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {operand: 2}}}},
+	{"ScaledSum", floats(scaledSum[float32], scaledSum[float64]), []form{0, 2, 4, 6},
+		pattern{op: ir.Mul, args: []pattern{{op: ir.Add, args: []pattern{{operand: 0}, {operand: 1}}}, {operand: 2}}}},
+	{"ProductOfThree", floats(productOfThree[float32], productOfThree[float64]), []form{0, 2, 4},
+		pattern{op: ir.Mul, args: []pattern{{op: ir.Mul, args: []pattern{{operand: 0}, {operand: 1}}}, {operand: 2}}}},
+	{"SumOfFour", floats(sumOfFour[float32], sumOfFour[float64]), []form{0},
+		pattern{op: ir.Add, args: []pattern{{op: ir.Add, args: []pattern{{op: ir.Add, args: []pattern{{operand: 0}, {operand: 1}}}, {operand: 2}}}, {operand: 3}}}},
+	{"SumOfThree", floats(sumOfThree[float32], sumOfThree[float64]), []form{0, 2, 4},
+		pattern{op: ir.Add, args: []pattern{{op: ir.Add, args: []pattern{{operand: 0}, {operand: 1}}}, {operand: 2}}}},
+	{"OverRootOfSum", floats(overRootOfSum[float32], overRootOfSum[float64]), []form{5},
+		pattern{op: ir.Div, args: []pattern{{operand: 0}, {op: ir.Sqrt, args: []pattern{{op: ir.Add, args: []pattern{{operand: 1}, {operand: 2}}}}}}}},
+	{"OverRoot", floats(overRoot[float32], overRoot[float64]), []form{0, 1},
+		pattern{op: ir.Div, args: []pattern{{operand: 0}, {op: ir.Sqrt, args: []pattern{{operand: 1}}}}}},
+}
 
 func add[T number](s *step, f frame) {
 	switch s.uniform {
@@ -360,9 +386,14 @@ func div[T float](s *step, f frame) {
 			a := block[T](a, i)
 			b := block[T](b, i)
 			dst := block[T](dst, i)
-			for k := range min(blockLanes, n-i) {
-				dst[k] = a[k] / b[k]
-			}
+			dst[0] = a[0] / b[0]
+			dst[1] = a[1] / b[1]
+			dst[2] = a[2] / b[2]
+			dst[3] = a[3] / b[3]
+			dst[4] = a[4] / b[4]
+			dst[5] = a[5] / b[5]
+			dst[6] = a[6] / b[6]
+			dst[7] = a[7] / b[7]
 		}
 	case 0b1:
 		a := *scalar[T](f, s.a)
@@ -372,9 +403,14 @@ func div[T float](s *step, f frame) {
 		for i := 0; i < n; i += blockLanes {
 			b := block[T](b, i)
 			dst := block[T](dst, i)
-			for k := range min(blockLanes, n-i) {
-				dst[k] = a / b[k]
-			}
+			dst[0] = a / b[0]
+			dst[1] = a / b[1]
+			dst[2] = a / b[2]
+			dst[3] = a / b[3]
+			dst[4] = a / b[4]
+			dst[5] = a / b[5]
+			dst[6] = a / b[6]
+			dst[7] = a / b[7]
 		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
@@ -384,9 +420,14 @@ func div[T float](s *step, f frame) {
 		for i := 0; i < n; i += blockLanes {
 			a := block[T](a, i)
 			dst := block[T](dst, i)
-			for k := range min(blockLanes, n-i) {
-				dst[k] = a[k] / b
-			}
+			dst[0] = a[0] / b
+			dst[1] = a[1] / b
+			dst[2] = a[2] / b
+			dst[3] = a[3] / b
+			dst[4] = a[4] / b
+			dst[5] = a[5] / b
+			dst[6] = a[6] / b
+			dst[7] = a[7] / b
 		}
 	case 0b11:
 		a := *scalar[T](f, s.a)
@@ -1041,570 +1082,6 @@ func mulAdd[T float](s *step, f frame) {
 		b := *scalar[T](f, s.b)
 		c := *scalar[T](f, s.c)
 		*scalar[T](f, s.dst) = T(a*b) + c
-	}
-}
-
-func addSquaredDifference[T float](s *step, f frame) {
-	switch s.uniform {
-	case 0b0:
-		a := f.vector(s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = T((a[0]-b[0])*(a[0]-b[0])) + c[0]
-			dst[1] = T((a[1]-b[1])*(a[1]-b[1])) + c[1]
-			dst[2] = T((a[2]-b[2])*(a[2]-b[2])) + c[2]
-			dst[3] = T((a[3]-b[3])*(a[3]-b[3])) + c[3]
-			dst[4] = T((a[4]-b[4])*(a[4]-b[4])) + c[4]
-			dst[5] = T((a[5]-b[5])*(a[5]-b[5])) + c[5]
-			dst[6] = T((a[6]-b[6])*(a[6]-b[6])) + c[6]
-			dst[7] = T((a[7]-b[7])*(a[7]-b[7])) + c[7]
-		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = T((a-b[0])*(a-b[0])) + c[0]
-			dst[1] = T((a-b[1])*(a-b[1])) + c[1]
-			dst[2] = T((a-b[2])*(a-b[2])) + c[2]
-			dst[3] = T((a-b[3])*(a-b[3])) + c[3]
-			dst[4] = T((a-b[4])*(a-b[4])) + c[4]
-			dst[5] = T((a-b[5])*(a-b[5])) + c[5]
-			dst[6] = T((a-b[6])*(a-b[6])) + c[6]
-			dst[7] = T((a-b[7])*(a-b[7])) + c[7]
-		}
-	case 0b10:
-		b := *scalar[T](f, s.b)
-		a := f.vector(s.a)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.a), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = T((a[0]-b)*(a[0]-b)) + c[0]
-			dst[1] = T((a[1]-b)*(a[1]-b)) + c[1]
-			dst[2] = T((a[2]-b)*(a[2]-b)) + c[2]
-			dst[3] = T((a[3]-b)*(a[3]-b)) + c[3]
-			dst[4] = T((a[4]-b)*(a[4]-b)) + c[4]
-			dst[5] = T((a[5]-b)*(a[5]-b)) + c[5]
-			dst[6] = T((a[6]-b)*(a[6]-b)) + c[6]
-			dst[7] = T((a[7]-b)*(a[7]-b)) + c[7]
-		}
-	case 0b11:
-		a := *scalar[T](f, s.a)
-		b := *scalar[T](f, s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = T((a-b)*(a-b)) + c[0]
-			dst[1] = T((a-b)*(a-b)) + c[1]
-			dst[2] = T((a-b)*(a-b)) + c[2]
-			dst[3] = T((a-b)*(a-b)) + c[3]
-			dst[4] = T((a-b)*(a-b)) + c[4]
-			dst[5] = T((a-b)*(a-b)) + c[5]
-			dst[6] = T((a-b)*(a-b)) + c[6]
-			dst[7] = T((a-b)*(a-b)) + c[7]
-		}
-	case 0b100:
-		c := *scalar[T](f, s.c)
-		a := f.vector(s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.a), f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = T((a[0]-b[0])*(a[0]-b[0])) + c
-			dst[1] = T((a[1]-b[1])*(a[1]-b[1])) + c
-			dst[2] = T((a[2]-b[2])*(a[2]-b[2])) + c
-			dst[3] = T((a[3]-b[3])*(a[3]-b[3])) + c
-			dst[4] = T((a[4]-b[4])*(a[4]-b[4])) + c
-			dst[5] = T((a[5]-b[5])*(a[5]-b[5])) + c
-			dst[6] = T((a[6]-b[6])*(a[6]-b[6])) + c
-			dst[7] = T((a[7]-b[7])*(a[7]-b[7])) + c
-		}
-	case 0b101:
-		a := *scalar[T](f, s.a)
-		c := *scalar[T](f, s.c)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = T((a-b[0])*(a-b[0])) + c
-			dst[1] = T((a-b[1])*(a-b[1])) + c
-			dst[2] = T((a-b[2])*(a-b[2])) + c
-			dst[3] = T((a-b[3])*(a-b[3])) + c
-			dst[4] = T((a-b[4])*(a-b[4])) + c
-			dst[5] = T((a-b[5])*(a-b[5])) + c
-			dst[6] = T((a-b[6])*(a-b[6])) + c
-			dst[7] = T((a-b[7])*(a-b[7])) + c
-		}
-	case 0b110:
-		b := *scalar[T](f, s.b)
-		c := *scalar[T](f, s.c)
-		a := f.vector(s.a)
-		n := min(f.lanes(s.a))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			dst := block[T](dst, i)
-			dst[0] = T((a[0]-b)*(a[0]-b)) + c
-			dst[1] = T((a[1]-b)*(a[1]-b)) + c
-			dst[2] = T((a[2]-b)*(a[2]-b)) + c
-			dst[3] = T((a[3]-b)*(a[3]-b)) + c
-			dst[4] = T((a[4]-b)*(a[4]-b)) + c
-			dst[5] = T((a[5]-b)*(a[5]-b)) + c
-			dst[6] = T((a[6]-b)*(a[6]-b)) + c
-			dst[7] = T((a[7]-b)*(a[7]-b)) + c
-		}
-	case 0b111:
-		a := *scalar[T](f, s.a)
-		b := *scalar[T](f, s.b)
-		c := *scalar[T](f, s.c)
-		*scalar[T](f, s.dst) = T((a-b)*(a-b)) + c
-	}
-}
-
-func addAdd[T float](s *step, f frame) {
-	switch s.uniform {
-	case 0b0:
-		a := f.vector(s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = a[0] + b[0] + c[0]
-			dst[1] = a[1] + b[1] + c[1]
-			dst[2] = a[2] + b[2] + c[2]
-			dst[3] = a[3] + b[3] + c[3]
-			dst[4] = a[4] + b[4] + c[4]
-			dst[5] = a[5] + b[5] + c[5]
-			dst[6] = a[6] + b[6] + c[6]
-			dst[7] = a[7] + b[7] + c[7]
-		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = a + b[0] + c[0]
-			dst[1] = a + b[1] + c[1]
-			dst[2] = a + b[2] + c[2]
-			dst[3] = a + b[3] + c[3]
-			dst[4] = a + b[4] + c[4]
-			dst[5] = a + b[5] + c[5]
-			dst[6] = a + b[6] + c[6]
-			dst[7] = a + b[7] + c[7]
-		}
-	case 0b10:
-		b := *scalar[T](f, s.b)
-		a := f.vector(s.a)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.a), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = a[0] + b + c[0]
-			dst[1] = a[1] + b + c[1]
-			dst[2] = a[2] + b + c[2]
-			dst[3] = a[3] + b + c[3]
-			dst[4] = a[4] + b + c[4]
-			dst[5] = a[5] + b + c[5]
-			dst[6] = a[6] + b + c[6]
-			dst[7] = a[7] + b + c[7]
-		}
-	case 0b11:
-		a := *scalar[T](f, s.a)
-		b := *scalar[T](f, s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = a + b + c[0]
-			dst[1] = a + b + c[1]
-			dst[2] = a + b + c[2]
-			dst[3] = a + b + c[3]
-			dst[4] = a + b + c[4]
-			dst[5] = a + b + c[5]
-			dst[6] = a + b + c[6]
-			dst[7] = a + b + c[7]
-		}
-	case 0b100:
-		c := *scalar[T](f, s.c)
-		a := f.vector(s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.a), f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a[0] + b[0] + c
-			dst[1] = a[1] + b[1] + c
-			dst[2] = a[2] + b[2] + c
-			dst[3] = a[3] + b[3] + c
-			dst[4] = a[4] + b[4] + c
-			dst[5] = a[5] + b[5] + c
-			dst[6] = a[6] + b[6] + c
-			dst[7] = a[7] + b[7] + c
-		}
-	case 0b101:
-		a := *scalar[T](f, s.a)
-		c := *scalar[T](f, s.c)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a + b[0] + c
-			dst[1] = a + b[1] + c
-			dst[2] = a + b[2] + c
-			dst[3] = a + b[3] + c
-			dst[4] = a + b[4] + c
-			dst[5] = a + b[5] + c
-			dst[6] = a + b[6] + c
-			dst[7] = a + b[7] + c
-		}
-	case 0b110:
-		b := *scalar[T](f, s.b)
-		c := *scalar[T](f, s.c)
-		a := f.vector(s.a)
-		n := min(f.lanes(s.a))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			dst := block[T](dst, i)
-			dst[0] = a[0] + b + c
-			dst[1] = a[1] + b + c
-			dst[2] = a[2] + b + c
-			dst[3] = a[3] + b + c
-			dst[4] = a[4] + b + c
-			dst[5] = a[5] + b + c
-			dst[6] = a[6] + b + c
-			dst[7] = a[7] + b + c
-		}
-	case 0b111:
-		a := *scalar[T](f, s.a)
-		b := *scalar[T](f, s.b)
-		c := *scalar[T](f, s.c)
-		*scalar[T](f, s.dst) = a + b + c
-	}
-}
-
-func addMul[T float](s *step, f frame) {
-	switch s.uniform {
-	case 0b0:
-		a := f.vector(s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = (a[0] + b[0]) * c[0]
-			dst[1] = (a[1] + b[1]) * c[1]
-			dst[2] = (a[2] + b[2]) * c[2]
-			dst[3] = (a[3] + b[3]) * c[3]
-			dst[4] = (a[4] + b[4]) * c[4]
-			dst[5] = (a[5] + b[5]) * c[5]
-			dst[6] = (a[6] + b[6]) * c[6]
-			dst[7] = (a[7] + b[7]) * c[7]
-		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = (a + b[0]) * c[0]
-			dst[1] = (a + b[1]) * c[1]
-			dst[2] = (a + b[2]) * c[2]
-			dst[3] = (a + b[3]) * c[3]
-			dst[4] = (a + b[4]) * c[4]
-			dst[5] = (a + b[5]) * c[5]
-			dst[6] = (a + b[6]) * c[6]
-			dst[7] = (a + b[7]) * c[7]
-		}
-	case 0b10:
-		b := *scalar[T](f, s.b)
-		a := f.vector(s.a)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.a), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = (a[0] + b) * c[0]
-			dst[1] = (a[1] + b) * c[1]
-			dst[2] = (a[2] + b) * c[2]
-			dst[3] = (a[3] + b) * c[3]
-			dst[4] = (a[4] + b) * c[4]
-			dst[5] = (a[5] + b) * c[5]
-			dst[6] = (a[6] + b) * c[6]
-			dst[7] = (a[7] + b) * c[7]
-		}
-	case 0b11:
-		a := *scalar[T](f, s.a)
-		b := *scalar[T](f, s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = (a + b) * c[0]
-			dst[1] = (a + b) * c[1]
-			dst[2] = (a + b) * c[2]
-			dst[3] = (a + b) * c[3]
-			dst[4] = (a + b) * c[4]
-			dst[5] = (a + b) * c[5]
-			dst[6] = (a + b) * c[6]
-			dst[7] = (a + b) * c[7]
-		}
-	case 0b100:
-		c := *scalar[T](f, s.c)
-		a := f.vector(s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.a), f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = (a[0] + b[0]) * c
-			dst[1] = (a[1] + b[1]) * c
-			dst[2] = (a[2] + b[2]) * c
-			dst[3] = (a[3] + b[3]) * c
-			dst[4] = (a[4] + b[4]) * c
-			dst[5] = (a[5] + b[5]) * c
-			dst[6] = (a[6] + b[6]) * c
-			dst[7] = (a[7] + b[7]) * c
-		}
-	case 0b101:
-		a := *scalar[T](f, s.a)
-		c := *scalar[T](f, s.c)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = (a + b[0]) * c
-			dst[1] = (a + b[1]) * c
-			dst[2] = (a + b[2]) * c
-			dst[3] = (a + b[3]) * c
-			dst[4] = (a + b[4]) * c
-			dst[5] = (a + b[5]) * c
-			dst[6] = (a + b[6]) * c
-			dst[7] = (a + b[7]) * c
-		}
-	case 0b110:
-		b := *scalar[T](f, s.b)
-		c := *scalar[T](f, s.c)
-		a := f.vector(s.a)
-		n := min(f.lanes(s.a))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			dst := block[T](dst, i)
-			dst[0] = (a[0] + b) * c
-			dst[1] = (a[1] + b) * c
-			dst[2] = (a[2] + b) * c
-			dst[3] = (a[3] + b) * c
-			dst[4] = (a[4] + b) * c
-			dst[5] = (a[5] + b) * c
-			dst[6] = (a[6] + b) * c
-			dst[7] = (a[7] + b) * c
-		}
-	case 0b111:
-		a := *scalar[T](f, s.a)
-		b := *scalar[T](f, s.b)
-		c := *scalar[T](f, s.c)
-		*scalar[T](f, s.dst) = (a + b) * c
-	}
-}
-
-func mulMul[T float](s *step, f frame) {
-	switch s.uniform {
-	case 0b0:
-		a := f.vector(s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = a[0] * b[0] * c[0]
-			dst[1] = a[1] * b[1] * c[1]
-			dst[2] = a[2] * b[2] * c[2]
-			dst[3] = a[3] * b[3] * c[3]
-			dst[4] = a[4] * b[4] * c[4]
-			dst[5] = a[5] * b[5] * c[5]
-			dst[6] = a[6] * b[6] * c[6]
-			dst[7] = a[7] * b[7] * c[7]
-		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = a * b[0] * c[0]
-			dst[1] = a * b[1] * c[1]
-			dst[2] = a * b[2] * c[2]
-			dst[3] = a * b[3] * c[3]
-			dst[4] = a * b[4] * c[4]
-			dst[5] = a * b[5] * c[5]
-			dst[6] = a * b[6] * c[6]
-			dst[7] = a * b[7] * c[7]
-		}
-	case 0b10:
-		b := *scalar[T](f, s.b)
-		a := f.vector(s.a)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.a), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = a[0] * b * c[0]
-			dst[1] = a[1] * b * c[1]
-			dst[2] = a[2] * b * c[2]
-			dst[3] = a[3] * b * c[3]
-			dst[4] = a[4] * b * c[4]
-			dst[5] = a[5] * b * c[5]
-			dst[6] = a[6] * b * c[6]
-			dst[7] = a[7] * b * c[7]
-		}
-	case 0b11:
-		a := *scalar[T](f, s.a)
-		b := *scalar[T](f, s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = a * b * c[0]
-			dst[1] = a * b * c[1]
-			dst[2] = a * b * c[2]
-			dst[3] = a * b * c[3]
-			dst[4] = a * b * c[4]
-			dst[5] = a * b * c[5]
-			dst[6] = a * b * c[6]
-			dst[7] = a * b * c[7]
-		}
-	case 0b100:
-		c := *scalar[T](f, s.c)
-		a := f.vector(s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.a), f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a[0] * b[0] * c
-			dst[1] = a[1] * b[1] * c
-			dst[2] = a[2] * b[2] * c
-			dst[3] = a[3] * b[3] * c
-			dst[4] = a[4] * b[4] * c
-			dst[5] = a[5] * b[5] * c
-			dst[6] = a[6] * b[6] * c
-			dst[7] = a[7] * b[7] * c
-		}
-	case 0b101:
-		a := *scalar[T](f, s.a)
-		c := *scalar[T](f, s.c)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a * b[0] * c
-			dst[1] = a * b[1] * c
-			dst[2] = a * b[2] * c
-			dst[3] = a * b[3] * c
-			dst[4] = a * b[4] * c
-			dst[5] = a * b[5] * c
-			dst[6] = a * b[6] * c
-			dst[7] = a * b[7] * c
-		}
-	case 0b110:
-		b := *scalar[T](f, s.b)
-		c := *scalar[T](f, s.c)
-		a := f.vector(s.a)
-		n := min(f.lanes(s.a))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			a := block[T](a, i)
-			dst := block[T](dst, i)
-			dst[0] = a[0] * b * c
-			dst[1] = a[1] * b * c
-			dst[2] = a[2] * b * c
-			dst[3] = a[3] * b * c
-			dst[4] = a[4] * b * c
-			dst[5] = a[5] * b * c
-			dst[6] = a[6] * b * c
-			dst[7] = a[7] * b * c
-		}
-	case 0b111:
-		a := *scalar[T](f, s.a)
-		b := *scalar[T](f, s.b)
-		c := *scalar[T](f, s.c)
-		*scalar[T](f, s.dst) = a * b * c
 	}
 }
 
@@ -2438,5 +1915,624 @@ func toBFloat16(s *step, f frame) {
 	case 0b1:
 		a := *scalar[float32](f, s.a)
 		*scalar[uint16](f, s.dst) = half.BrainFromFloat32(a)
+	}
+}
+
+func addSquaredDifference[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a[0]-b[0])*(a[0]-b[0])) + c[0])
+			dst[1] = (T((a[1]-b[1])*(a[1]-b[1])) + c[1])
+			dst[2] = (T((a[2]-b[2])*(a[2]-b[2])) + c[2])
+			dst[3] = (T((a[3]-b[3])*(a[3]-b[3])) + c[3])
+			dst[4] = (T((a[4]-b[4])*(a[4]-b[4])) + c[4])
+			dst[5] = (T((a[5]-b[5])*(a[5]-b[5])) + c[5])
+			dst[6] = (T((a[6]-b[6])*(a[6]-b[6])) + c[6])
+			dst[7] = (T((a[7]-b[7])*(a[7]-b[7])) + c[7])
+		}
+	case 0b1:
+		a := *scalar[T](f, s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a-b[0])*(a-b[0])) + c[0])
+			dst[1] = (T((a-b[1])*(a-b[1])) + c[1])
+			dst[2] = (T((a-b[2])*(a-b[2])) + c[2])
+			dst[3] = (T((a-b[3])*(a-b[3])) + c[3])
+			dst[4] = (T((a-b[4])*(a-b[4])) + c[4])
+			dst[5] = (T((a-b[5])*(a-b[5])) + c[5])
+			dst[6] = (T((a-b[6])*(a-b[6])) + c[6])
+			dst[7] = (T((a-b[7])*(a-b[7])) + c[7])
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a[0]-b)*(a[0]-b)) + c[0])
+			dst[1] = (T((a[1]-b)*(a[1]-b)) + c[1])
+			dst[2] = (T((a[2]-b)*(a[2]-b)) + c[2])
+			dst[3] = (T((a[3]-b)*(a[3]-b)) + c[3])
+			dst[4] = (T((a[4]-b)*(a[4]-b)) + c[4])
+			dst[5] = (T((a[5]-b)*(a[5]-b)) + c[5])
+			dst[6] = (T((a[6]-b)*(a[6]-b)) + c[6])
+			dst[7] = (T((a[7]-b)*(a[7]-b)) + c[7])
+		}
+	}
+}
+
+func addScaledDifference[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		d := f.vector(s.d)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c), f.lanes(s.d))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			d := block[T](d, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a[0]-b[0])*c[0]) + d[0])
+			dst[1] = (T((a[1]-b[1])*c[1]) + d[1])
+			dst[2] = (T((a[2]-b[2])*c[2]) + d[2])
+			dst[3] = (T((a[3]-b[3])*c[3]) + d[3])
+			dst[4] = (T((a[4]-b[4])*c[4]) + d[4])
+			dst[5] = (T((a[5]-b[5])*c[5]) + d[5])
+			dst[6] = (T((a[6]-b[6])*c[6]) + d[6])
+			dst[7] = (T((a[7]-b[7])*c[7]) + d[7])
+		}
+	case 0b1:
+		a := *scalar[T](f, s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		d := f.vector(s.d)
+		n := min(f.lanes(s.b), f.lanes(s.c), f.lanes(s.d))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			c := block[T](c, i)
+			d := block[T](d, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a-b[0])*c[0]) + d[0])
+			dst[1] = (T((a-b[1])*c[1]) + d[1])
+			dst[2] = (T((a-b[2])*c[2]) + d[2])
+			dst[3] = (T((a-b[3])*c[3]) + d[3])
+			dst[4] = (T((a-b[4])*c[4]) + d[4])
+			dst[5] = (T((a-b[5])*c[5]) + d[5])
+			dst[6] = (T((a-b[6])*c[6]) + d[6])
+			dst[7] = (T((a-b[7])*c[7]) + d[7])
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		d := f.vector(s.d)
+		n := min(f.lanes(s.a), f.lanes(s.c), f.lanes(s.d))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			d := block[T](d, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a[0]-b)*c[0]) + d[0])
+			dst[1] = (T((a[1]-b)*c[1]) + d[1])
+			dst[2] = (T((a[2]-b)*c[2]) + d[2])
+			dst[3] = (T((a[3]-b)*c[3]) + d[3])
+			dst[4] = (T((a[4]-b)*c[4]) + d[4])
+			dst[5] = (T((a[5]-b)*c[5]) + d[5])
+			dst[6] = (T((a[6]-b)*c[6]) + d[6])
+			dst[7] = (T((a[7]-b)*c[7]) + d[7])
+		}
+	case 0b110:
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		d := f.vector(s.d)
+		n := min(f.lanes(s.a), f.lanes(s.d))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			d := block[T](d, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a[0]-b)*c) + d[0])
+			dst[1] = (T((a[1]-b)*c) + d[1])
+			dst[2] = (T((a[2]-b)*c) + d[2])
+			dst[3] = (T((a[3]-b)*c) + d[3])
+			dst[4] = (T((a[4]-b)*c) + d[4])
+			dst[5] = (T((a[5]-b)*c) + d[5])
+			dst[6] = (T((a[6]-b)*c) + d[6])
+			dst[7] = (T((a[7]-b)*c) + d[7])
+		}
+	}
+}
+
+func addTwoProducts[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		d := f.vector(s.d)
+		e := f.vector(s.e)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c), f.lanes(s.d), f.lanes(s.e))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			d := block[T](d, i)
+			e := block[T](e, i)
+			dst := block[T](dst, i)
+			dst[0] = (T(a[0]*b[0]) + (T(c[0]*d[0]) + e[0]))
+			dst[1] = (T(a[1]*b[1]) + (T(c[1]*d[1]) + e[1]))
+			dst[2] = (T(a[2]*b[2]) + (T(c[2]*d[2]) + e[2]))
+			dst[3] = (T(a[3]*b[3]) + (T(c[3]*d[3]) + e[3]))
+			dst[4] = (T(a[4]*b[4]) + (T(c[4]*d[4]) + e[4]))
+			dst[5] = (T(a[5]*b[5]) + (T(c[5]*d[5]) + e[5]))
+			dst[6] = (T(a[6]*b[6]) + (T(c[6]*d[6]) + e[6]))
+			dst[7] = (T(a[7]*b[7]) + (T(c[7]*d[7]) + e[7]))
+		}
+	case 0b1010:
+		b := *scalar[T](f, s.b)
+		d := *scalar[T](f, s.d)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		e := f.vector(s.e)
+		n := min(f.lanes(s.a), f.lanes(s.c), f.lanes(s.e))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			e := block[T](e, i)
+			dst := block[T](dst, i)
+			dst[0] = (T(a[0]*b) + (T(c[0]*d) + e[0]))
+			dst[1] = (T(a[1]*b) + (T(c[1]*d) + e[1]))
+			dst[2] = (T(a[2]*b) + (T(c[2]*d) + e[2]))
+			dst[3] = (T(a[3]*b) + (T(c[3]*d) + e[3]))
+			dst[4] = (T(a[4]*b) + (T(c[4]*d) + e[4]))
+			dst[5] = (T(a[5]*b) + (T(c[5]*d) + e[5]))
+			dst[6] = (T(a[6]*b) + (T(c[6]*d) + e[6]))
+			dst[7] = (T(a[7]*b) + (T(c[7]*d) + e[7]))
+		}
+	}
+}
+
+func squaredDifference[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] - b[0]) * (a[0] - b[0]))
+			dst[1] = T((a[1] - b[1]) * (a[1] - b[1]))
+			dst[2] = T((a[2] - b[2]) * (a[2] - b[2]))
+			dst[3] = T((a[3] - b[3]) * (a[3] - b[3]))
+			dst[4] = T((a[4] - b[4]) * (a[4] - b[4]))
+			dst[5] = T((a[5] - b[5]) * (a[5] - b[5]))
+			dst[6] = T((a[6] - b[6]) * (a[6] - b[6]))
+			dst[7] = T((a[7] - b[7]) * (a[7] - b[7]))
+		}
+	case 0b1:
+		a := *scalar[T](f, s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a - b[0]) * (a - b[0]))
+			dst[1] = T((a - b[1]) * (a - b[1]))
+			dst[2] = T((a - b[2]) * (a - b[2]))
+			dst[3] = T((a - b[3]) * (a - b[3]))
+			dst[4] = T((a - b[4]) * (a - b[4]))
+			dst[5] = T((a - b[5]) * (a - b[5]))
+			dst[6] = T((a - b[6]) * (a - b[6]))
+			dst[7] = T((a - b[7]) * (a - b[7]))
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		n := min(f.lanes(s.a))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] - b) * (a[0] - b))
+			dst[1] = T((a[1] - b) * (a[1] - b))
+			dst[2] = T((a[2] - b) * (a[2] - b))
+			dst[3] = T((a[3] - b) * (a[3] - b))
+			dst[4] = T((a[4] - b) * (a[4] - b))
+			dst[5] = T((a[5] - b) * (a[5] - b))
+			dst[6] = T((a[6] - b) * (a[6] - b))
+			dst[7] = T((a[7] - b) * (a[7] - b))
+		}
+	}
+}
+
+func scaledDifference[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] - b[0]) * c[0])
+			dst[1] = T((a[1] - b[1]) * c[1])
+			dst[2] = T((a[2] - b[2]) * c[2])
+			dst[3] = T((a[3] - b[3]) * c[3])
+			dst[4] = T((a[4] - b[4]) * c[4])
+			dst[5] = T((a[5] - b[5]) * c[5])
+			dst[6] = T((a[6] - b[6]) * c[6])
+			dst[7] = T((a[7] - b[7]) * c[7])
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] - b) * c[0])
+			dst[1] = T((a[1] - b) * c[1])
+			dst[2] = T((a[2] - b) * c[2])
+			dst[3] = T((a[3] - b) * c[3])
+			dst[4] = T((a[4] - b) * c[4])
+			dst[5] = T((a[5] - b) * c[5])
+			dst[6] = T((a[6] - b) * c[6])
+			dst[7] = T((a[7] - b) * c[7])
+		}
+	case 0b110:
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		n := min(f.lanes(s.a))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] - b) * c)
+			dst[1] = T((a[1] - b) * c)
+			dst[2] = T((a[2] - b) * c)
+			dst[3] = T((a[3] - b) * c)
+			dst[4] = T((a[4] - b) * c)
+			dst[5] = T((a[5] - b) * c)
+			dst[6] = T((a[6] - b) * c)
+			dst[7] = T((a[7] - b) * c)
+		}
+	}
+}
+
+func scaledSum[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] + b[0]) * c[0])
+			dst[1] = T((a[1] + b[1]) * c[1])
+			dst[2] = T((a[2] + b[2]) * c[2])
+			dst[3] = T((a[3] + b[3]) * c[3])
+			dst[4] = T((a[4] + b[4]) * c[4])
+			dst[5] = T((a[5] + b[5]) * c[5])
+			dst[6] = T((a[6] + b[6]) * c[6])
+			dst[7] = T((a[7] + b[7]) * c[7])
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] + b) * c[0])
+			dst[1] = T((a[1] + b) * c[1])
+			dst[2] = T((a[2] + b) * c[2])
+			dst[3] = T((a[3] + b) * c[3])
+			dst[4] = T((a[4] + b) * c[4])
+			dst[5] = T((a[5] + b) * c[5])
+			dst[6] = T((a[6] + b) * c[6])
+			dst[7] = T((a[7] + b) * c[7])
+		}
+	case 0b100:
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] + b[0]) * c)
+			dst[1] = T((a[1] + b[1]) * c)
+			dst[2] = T((a[2] + b[2]) * c)
+			dst[3] = T((a[3] + b[3]) * c)
+			dst[4] = T((a[4] + b[4]) * c)
+			dst[5] = T((a[5] + b[5]) * c)
+			dst[6] = T((a[6] + b[6]) * c)
+			dst[7] = T((a[7] + b[7]) * c)
+		}
+	case 0b110:
+		b := *scalar[T](f, s.b)
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		n := min(f.lanes(s.a))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			dst := block[T](dst, i)
+			dst[0] = T((a[0] + b) * c)
+			dst[1] = T((a[1] + b) * c)
+			dst[2] = T((a[2] + b) * c)
+			dst[3] = T((a[3] + b) * c)
+			dst[4] = T((a[4] + b) * c)
+			dst[5] = T((a[5] + b) * c)
+			dst[6] = T((a[6] + b) * c)
+			dst[7] = T((a[7] + b) * c)
+		}
+	}
+}
+
+func productOfThree[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = T(T(a[0]*b[0]) * c[0])
+			dst[1] = T(T(a[1]*b[1]) * c[1])
+			dst[2] = T(T(a[2]*b[2]) * c[2])
+			dst[3] = T(T(a[3]*b[3]) * c[3])
+			dst[4] = T(T(a[4]*b[4]) * c[4])
+			dst[5] = T(T(a[5]*b[5]) * c[5])
+			dst[6] = T(T(a[6]*b[6]) * c[6])
+			dst[7] = T(T(a[7]*b[7]) * c[7])
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = T(T(a[0]*b) * c[0])
+			dst[1] = T(T(a[1]*b) * c[1])
+			dst[2] = T(T(a[2]*b) * c[2])
+			dst[3] = T(T(a[3]*b) * c[3])
+			dst[4] = T(T(a[4]*b) * c[4])
+			dst[5] = T(T(a[5]*b) * c[5])
+			dst[6] = T(T(a[6]*b) * c[6])
+			dst[7] = T(T(a[7]*b) * c[7])
+		}
+	case 0b100:
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = T(T(a[0]*b[0]) * c)
+			dst[1] = T(T(a[1]*b[1]) * c)
+			dst[2] = T(T(a[2]*b[2]) * c)
+			dst[3] = T(T(a[3]*b[3]) * c)
+			dst[4] = T(T(a[4]*b[4]) * c)
+			dst[5] = T(T(a[5]*b[5]) * c)
+			dst[6] = T(T(a[6]*b[6]) * c)
+			dst[7] = T(T(a[7]*b[7]) * c)
+		}
+	}
+}
+
+func sumOfFour[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		d := f.vector(s.d)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c), f.lanes(s.d))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			d := block[T](d, i)
+			dst := block[T](dst, i)
+			dst[0] = (((a[0] + b[0]) + c[0]) + d[0])
+			dst[1] = (((a[1] + b[1]) + c[1]) + d[1])
+			dst[2] = (((a[2] + b[2]) + c[2]) + d[2])
+			dst[3] = (((a[3] + b[3]) + c[3]) + d[3])
+			dst[4] = (((a[4] + b[4]) + c[4]) + d[4])
+			dst[5] = (((a[5] + b[5]) + c[5]) + d[5])
+			dst[6] = (((a[6] + b[6]) + c[6]) + d[6])
+			dst[7] = (((a[7] + b[7]) + c[7]) + d[7])
+		}
+	}
+}
+
+func sumOfThree[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.b), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = ((a[0] + b[0]) + c[0])
+			dst[1] = ((a[1] + b[1]) + c[1])
+			dst[2] = ((a[2] + b[2]) + c[2])
+			dst[3] = ((a[3] + b[3]) + c[3])
+			dst[4] = ((a[4] + b[4]) + c[4])
+			dst[5] = ((a[5] + b[5]) + c[5])
+			dst[6] = ((a[6] + b[6]) + c[6])
+			dst[7] = ((a[7] + b[7]) + c[7])
+		}
+	case 0b10:
+		b := *scalar[T](f, s.b)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		n := min(f.lanes(s.a), f.lanes(s.c))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			dst := block[T](dst, i)
+			dst[0] = ((a[0] + b) + c[0])
+			dst[1] = ((a[1] + b) + c[1])
+			dst[2] = ((a[2] + b) + c[2])
+			dst[3] = ((a[3] + b) + c[3])
+			dst[4] = ((a[4] + b) + c[4])
+			dst[5] = ((a[5] + b) + c[5])
+			dst[6] = ((a[6] + b) + c[6])
+			dst[7] = ((a[7] + b) + c[7])
+		}
+	case 0b100:
+		c := *scalar[T](f, s.c)
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = ((a[0] + b[0]) + c)
+			dst[1] = ((a[1] + b[1]) + c)
+			dst[2] = ((a[2] + b[2]) + c)
+			dst[3] = ((a[3] + b[3]) + c)
+			dst[4] = ((a[4] + b[4]) + c)
+			dst[5] = ((a[5] + b[5]) + c)
+			dst[6] = ((a[6] + b[6]) + c)
+			dst[7] = ((a[7] + b[7]) + c)
+		}
+	}
+}
+
+func overRootOfSum[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b101:
+		a := *scalar[T](f, s.a)
+		c := *scalar[T](f, s.c)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = T(a / T(math.Sqrt(float64((b[0] + c)))))
+			dst[1] = T(a / T(math.Sqrt(float64((b[1] + c)))))
+			dst[2] = T(a / T(math.Sqrt(float64((b[2] + c)))))
+			dst[3] = T(a / T(math.Sqrt(float64((b[3] + c)))))
+			dst[4] = T(a / T(math.Sqrt(float64((b[4] + c)))))
+			dst[5] = T(a / T(math.Sqrt(float64((b[5] + c)))))
+			dst[6] = T(a / T(math.Sqrt(float64((b[6] + c)))))
+			dst[7] = T(a / T(math.Sqrt(float64((b[7] + c)))))
+		}
+	}
+}
+
+func overRoot[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.a), f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = T(a[0] / T(math.Sqrt(float64(b[0]))))
+			dst[1] = T(a[1] / T(math.Sqrt(float64(b[1]))))
+			dst[2] = T(a[2] / T(math.Sqrt(float64(b[2]))))
+			dst[3] = T(a[3] / T(math.Sqrt(float64(b[3]))))
+			dst[4] = T(a[4] / T(math.Sqrt(float64(b[4]))))
+			dst[5] = T(a[5] / T(math.Sqrt(float64(b[5]))))
+			dst[6] = T(a[6] / T(math.Sqrt(float64(b[6]))))
+			dst[7] = T(a[7] / T(math.Sqrt(float64(b[7]))))
+		}
+	case 0b1:
+		a := *scalar[T](f, s.a)
+		b := f.vector(s.b)
+		n := min(f.lanes(s.b))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			dst := block[T](dst, i)
+			dst[0] = T(a / T(math.Sqrt(float64(b[0]))))
+			dst[1] = T(a / T(math.Sqrt(float64(b[1]))))
+			dst[2] = T(a / T(math.Sqrt(float64(b[2]))))
+			dst[3] = T(a / T(math.Sqrt(float64(b[3]))))
+			dst[4] = T(a / T(math.Sqrt(float64(b[4]))))
+			dst[5] = T(a / T(math.Sqrt(float64(b[5]))))
+			dst[6] = T(a / T(math.Sqrt(float64(b[6]))))
+			dst[7] = T(a / T(math.Sqrt(float64(b[7]))))
+		}
 	}
 }

@@ -35,15 +35,17 @@ type Code struct {
 
 // A step is one instruction of the interpreter.
 type step struct {
-	run        kernel // nil if control says what to do
-	imm        int64
-	dst        operand
-	a, b, c, d operand
-	lanes      int32 // of a whole result
-	target     int32 // the step that a jump goes to
-	uniform    form
-	control    control
+	run           kernel // nil if control says what to do
+	imm           int64
+	dst           operand
+	a, b, c, d, e operand
+	lanes         int32 // of a whole result
+	target        int32 // the step that a jump goes to
+	uniform       form
+	control       control
 }
+
+func (s *step) args() []*operand { return []*operand{&s.a, &s.b, &s.c, &s.d, &s.e} }
 
 // A kernel carries out a step.
 type kernel func(*step, frame)
@@ -110,9 +112,9 @@ func (c *Code) Disassemble() string {
 			fmt.Fprintf(&text, "%s = ", c.describe(s.dst))
 		}
 		text.WriteString(c.names[i])
-		for _, o := range []operand{s.a, s.b, s.c, s.d} {
-			if o != absent {
-				fmt.Fprintf(&text, " %s", c.describe(o))
+		for _, o := range s.args() {
+			if *o != absent {
+				fmt.Fprintf(&text, " %s", c.describe(*o))
 			}
 		}
 		if s.imm != 0 {

@@ -103,9 +103,10 @@ func (c *compiler) assignRegisters() {
 	places := make([]int32, len(c.drafts)+1) // of the drafts among the steps
 	for i, d := range c.drafts {
 		if d.result == nil || d.result.load == nil {
-			var args [4]*variable
-			copy(args[:], d.operands)
-			d.dst, d.a, d.b, d.c, d.d = place(d.result), place(args[0]), place(args[1]), place(args[2]), place(args[3])
+			d.dst = place(d.result)
+			for k, o := range d.args()[:len(d.operands)] {
+				*o = place(d.operands[k])
+			}
 			c.code.steps, c.code.names = append(c.code.steps, d.step), append(c.code.names, d.name)
 		}
 		for _, v := range dying[i] {

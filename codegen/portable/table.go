@@ -68,9 +68,7 @@ var (
 	lookups        = byWidth(lookup[uint32], lookup[uint64])
 	selects        = byWidth(selectLanes[uint32], selectLanes[uint64])
 	uniformSelects = byWidth(selectUniform[uint32], selectUniform[uint64])
-
-	horners            = floats(horner[float32], horner[float64])
-	squaredDifferences = floats(addSquaredDifference[float32], addSquaredDifference[float64])
+	horners        = floats(horner[float32], horner[float64])
 )
 
 // conversions goes by the operand's type and then the result's.
