@@ -124,11 +124,15 @@ func TestAnOverlappingPoolsGradientStoresNoWindowsOfWindows(t *testing.T) {
 	assertSmallArena(t, g)
 }
 
-func assertSmallArena(t *testing.T, g *graph.Graph) {
+func compile(t *testing.T, g *graph.Graph) *weft.Program {
 	program, err := weft.Compile(g)
 	require.NoError(t, err)
-	defer func() { assert.NoError(t, program.Close()) }()
-	assert.Regexp(t, `arena (\S+ B|[1-3]?\d?\d(\.\d+)? KiB)`, program.String(), "under 400 KiB")
+	t.Cleanup(func() { assert.NoError(t, program.Close()) })
+	return program
+}
+
+func assertSmallArena(t *testing.T, g *graph.Graph) {
+	assert.Regexp(t, `arena (\S+ B|[1-3]?\d?\d(\.\d+)? KiB)`, compile(t, g).String(), "under 400 KiB")
 }
 
 func TestManySlicesCostLinearWork(t *testing.T) {
@@ -146,6 +150,18 @@ func TestManySlicesCostLinearWork(t *testing.T) {
 	}
 	assert.Less(t, elements, 20*n)
 	assert.Equal(t, eval(t, x.Mul(2)), eval(t, gradient))
+}
+
+func TestOverlappingSlices(t *testing.T) {
+	x, want := ops.Zeros(graph.New(), graph.Float32, 12), make([]float32, 12)
+	sum := x.Scalar(0)
+	for i, ends := range [][2]int{{3, 5}, {0, 11}, {1, 3}, {3, 5}, {9, 10}, {4, 9}, {0, 1}, {6, 7}} {
+		sum = sum.Add(x.Slice(0, ends[0], ends[1]).Sum().Mul(1 << i))
+		for place := ends[0]; place < ends[1]; place++ {
+			want[place] += float32(int(1) << i)
+		}
+	}
+	assert.Equal(t, want, eval(t, grad.Of(sum, x)[0]))
 }
 
 func TestDropoutsGradientHasTheForwardMask(t *testing.T) {

@@ -61,10 +61,13 @@ func scatter(s step, i int) ops.Tensor {
 	case graph.Add:
 		return own(s.g)
 	case graph.Mul:
-		nonzero := func(t ops.Tensor) ops.Tensor { return ops.Where(t.Equal(0), 1, t) }
+		if i == 0 {
+			return s.g.Mul(like(graph.Mul, x.FullLike(1), updates))
+		}
 		zeros := func(t ops.Tensor) ops.Tensor { return t.Equal(0).Cast(graph.Int32) }
-		others := own(s.g.Mul(like(graph.Mul, nonzero(x), nonzero(updates)))).Div(nonzero(s.x(i)))
-		return ops.Where(own(like(graph.Add, zeros(x), zeros(updates))).Equal(zeros(s.x(i))), others, 0)
+		noOtherZero := picked(like(graph.Add, zeros(x), zeros(updates))).Equal(zeros(updates))
+		quick := ops.Where(noOtherZero, picked(like(graph.Mul, nonzero(x), nonzero(updates))).Div(nonzero(updates)), 0)
+		return picked(s.g).Mul(quick.WithGradientOf(picked(x).Mul(otherUpdates(s))))
 	case graph.Min, graph.Max:
 		winners := like(graph.Add, attains(x, s.y).Cast(tally(x)), attains(updates, picked(s.y)).Cast(tally(x)))
 		return ops.Where(attains(s.x(i), own(s.y)), own(s.g.Cast(tally(x)).Div(winners).Cast(s.DType)), 0)

@@ -108,18 +108,34 @@ func pieceOf(s step) piece {
 
 // assemble returns the sum of the pieces, each in its place in a whole shape.
 func assemble(whole shape.Shape, pieces []piece) (sum ops.Tensor) {
-	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Or(a.axis-b.axis, cmp.Compare(a.start, b.start)) })
-	for len(pieces) > 0 {
-		var row []ops.Tensor
-		axis, start, end := pieces[0].axis, pieces[0].start, pieces[0].start
-		pieces = slices.DeleteFunc(pieces, func(p piece) bool {
-			fits := p.axis == axis && p.start >= end
-			if fits {
-				row, end = append(row, p.g.Pad(axis, p.start-end, 0)), p.end
+	for axis, size := range whole {
+		for _, row := range rowsOf(slices.DeleteFunc(slices.Clone(pieces), func(p piece) bool { return p.axis != axis })) {
+			parts, end := make([]ops.Tensor, len(row)), row[0].start
+			for i, p := range row {
+				parts[i], end = p.g.Pad(axis, p.start-end, 0), p.end
 			}
-			return fits
-		})
-		sum = plus(sum, ops.Concat(axis, row...).Pad(axis, start, whole[axis].Plus(-end)))
+			sum = plus(sum, ops.Concat(axis, parts...).Pad(axis, row[0].start, size.Plus(-end)))
+		}
 	}
 	return sum
+}
+
+// rowsOf deals the pieces of one axis into the fewest rows in which none overlap.
+// Each follows the piece that ends first and has no follower yet, if that ends in time.
+func rowsOf(pieces []piece) (rows [][]piece) {
+	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(a.start, b.start) })
+	byEnd, rowOf := make([]int, len(pieces)), make([]int, len(pieces))
+	for i := range byEnd {
+		byEnd[i] = i
+	}
+	slices.SortStableFunc(byEnd, func(i, j int) int { return cmp.Compare(pieces[i].end, pieces[j].end) })
+	for i, p := range pieces {
+		if first := byEnd[0]; pieces[first].end <= p.start {
+			rowOf[i], byEnd = rowOf[first], byEnd[1:]
+		} else {
+			rowOf[i], rows = len(rows), append(rows, nil)
+		}
+		rows[rowOf[i]] = append(rows[rowOf[i]], p)
+	}
+	return rows
 }
