@@ -1,6 +1,7 @@
 package nn_test
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -36,6 +37,13 @@ func TestCacheGivesWhatTheWholeSequenceDoes(t *testing.T) {
 		require.Equal(t, length, cache.Len())
 		cache.Reset()
 	}
+}
+
+func TestRotaryTakesFrequencies(t *testing.T) {
+	g := graph.New()
+	x, position := ops.Const(g, []float32{1, 0, 0, 2, 7}, 1, 5), ops.Const(g, []int32{3}, 1)
+	y := nn.Rotary(x, position, nn.RotaryOptions{Size: 4, Frequencies: ops.Const(g, []float64{0.5, 0.125})})
+	assert.InDeltaSlice(t, []float64{math.Cos(1.5), -2 * math.Sin(0.375), math.Sin(1.5), 2 * math.Cos(0.375), 7}, compile(t, y)(), 1e-6)
 }
 
 func TestPositionsFollowAppends(t *testing.T) {

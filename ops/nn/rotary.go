@@ -2,9 +2,9 @@ package nn
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/shape"
 )
 
 // RotaryOptions choose among the kinds of rotary position embedding. The zero value is Llama's.
@@ -12,19 +12,35 @@ type RotaryOptions struct {
 	Base        float64 // pair i turns by position / Base^(2i/Size); 10000 by default
 	Size        int     // how many of the leading elements turn; all by default
 	Interleaved bool    // pair neighbours, as GPT-J does, and not the two halves
+	// Frequencies are floats [Size/2], in radians a position. They replace those
+	// that Base gives, for a model that stretches them over a longer context.
+	Frequencies ops.Tensor
+}
+
+// frequencies returns those of the pairs of x, in its dtype.
+func (o RotaryOptions) frequencies(x ops.Tensor, pairs int) ops.Tensor {
+	switch base := cmp.Or(o.Base, 10000); {
+	case given(o.Frequencies) && o.Base != 0:
+		return x.Errorf("rotary options take a base or frequencies, not both")
+	case given(o.Frequencies):
+		return matching(x, "list of frequencies", floats(x.Scalar(o.Frequencies)).Cast(x.DType()), shape.Const(pairs))
+	case !(base > 0):
+		return x.Errorf("the rotary base is %v, and must be positive", base)
+	default:
+		return x.Scalar(base).Pow(count(x, x.DType(), pairs).Mul(-2).Div(2 * pairs))
+	}
 }
 
 // Rotary turns pairs of elements along the last axis of x by angles that grow with their
 // positions, which are numbers that broadcast to the other axes: [length], for a start.
 func Rotary(x, positions ops.Tensor, o RotaryOptions) ops.Tensor {
 	width, constant := x.Dim(-1).Int()
-	size, base := cmp.Or(o.Size, width), cmp.Or(o.Base, 10000)
-	if !constant || size < 2 || size > width || size%2 != 0 || base <= 0 || math.IsNaN(base) {
-		return x.Errorf("cannot turn %d elements of %v with base %v: the base must be positive, and the size even and within a constant last axis", size, x, base)
+	size := cmp.Or(o.Size, width)
+	if !constant || size < 2 || size > width || size%2 != 0 {
+		return x.Errorf("cannot turn %d elements of %v: their number must be even, and within a constant last axis", size, x)
 	}
 	y := floats(x)
-	frequencies := y.Scalar(base).Pow(count(x, y.DType(), size/2).Mul(-2).Div(size))
-	angles := x.Scalar(positions).Cast(y.DType()).Unsqueeze(-1).Mul(frequencies)
+	angles := x.Scalar(positions).Cast(y.DType()).Unsqueeze(-1).Mul(o.frequencies(y, size/2))
 
 	pairs, within := y.Narrow(-1, 0, size).Unflatten(-1, 2, size/2), -2
 	signs := count(x, y.DType(), 2).Mul(2).Sub(1)
