@@ -16,7 +16,7 @@ func (g *Graph) String() string {
 	for _, n := range g.nodes {
 		fmt.Fprintln(&text, n)
 	}
-	for _, r := range g.Requirements {
+	for _, r := range Distinct(g.Requirements) {
 		fmt.Fprintf(&text, "require %v\n", r.Condition)
 	}
 	for _, root := range g.sinks() {
@@ -141,7 +141,7 @@ func (g *Graph) Dump() string {
 		}
 		record(flat)
 	}
-	for _, r := range g.Requirements {
+	for _, r := range Distinct(g.Requirements) {
 		record(requirement{fmt.Sprint(r.Condition), r.Site.String()})
 	}
 	for _, s := range g.sinks() {

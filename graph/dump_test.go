@@ -32,6 +32,24 @@ func TestGraphText(t *testing.T) {
 	assert.Contains(t, dump, `ID: 1, Op: mul, Args: {0, 0}, Attrs: {}, DType: float32, Shape: [n], Site: "here"`)
 }
 
+func TestEquivalentRequirementsPrintOnce(t *testing.T) {
+	g, h, w, n := graph.New(), shape.Sym("h"), shape.Sym("w"), shape.Const
+	for _, c := range []shape.Condition{
+		{A: n(1), B: h, AtMost: true}, {A: n(5), B: h.Plus(4), AtMost: true}, {A: n(0), B: h.Plus(-1), AtMost: true},
+		{A: h, B: n(1), AtMost: true}, {A: h, B: n(1)}, {A: h, B: w}, {A: w.Plus(1), B: h.Plus(1)},
+	} {
+		g.Requirements = append(g.Requirements, graph.Requirement{Condition: c})
+	}
+	assert.Equal(t, "require 1 <= h\nrequire h <= 1\nrequire h == 1\nrequire h == w\n", g.String())
+	assert.Equal(t, 4, strings.Count(g.Dump(), "Condition"))
+}
+
+func TestRewritingAllocatesInBlocks(t *testing.T) {
+	const n = 10_000
+	g := squarings("x", n)
+	assert.Less(t, testing.AllocsPerRun(1, func() { g.Rewrite((*graph.Graph).Copy) }), float64(n/20))
+}
+
 func TestDirected(t *testing.T) {
 	g := squarings("x", 2)
 	d := g.Directed()
@@ -53,7 +71,10 @@ func TestNamesStayTextInDOT(t *testing.T) {
 }
 
 func TestDumpsOfALongChain(t *testing.T) {
-	const n = 100_000
+	n := 100_000
+	if testing.Short() {
+		n = 5000
+	}
 	g := squarings("x", n)
 	assert.Equal(t, n, strings.Count(g.String(), "mul"))
 	assert.Equal(t, n, strings.Count(g.DOT(), "->"))

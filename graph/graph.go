@@ -5,6 +5,7 @@ package graph
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -22,6 +23,10 @@ type Graph struct {
 	names   map[name]bool
 	err     error
 	site    Site // set by At
+
+	// Nodes and their operand lists are cut from larger blocks, because they all live as long as the graph.
+	spareNodes []Node
+	spareArgs  []*Node
 
 	// Requirements are the conditions on symbolic sizes that a run must check.
 	// Shape inference gathers them, so that they outlive the nodes that set them.
@@ -82,6 +87,20 @@ type Requirement struct {
 	Site Site
 }
 
+// Distinct keeps the first of the requirements that say the same, as 1 <= h and 5 <= h+4 do.
+func Distinct(all []Requirement) (kept []Requirement) {
+	seen := map[shape.Condition]bool{}
+	for _, r := range all {
+		if slack := (shape.Condition{B: r.B.Sub(r.A), AtMost: r.AtMost}); !seen[slack] {
+			seen[slack], kept = true, append(kept, r)
+			if !r.AtMost {
+				seen[shape.Condition{B: r.A.Sub(r.B)}] = true
+			}
+		}
+	}
+	return kept
+}
+
 // A Check fails a run unless the rank-0 Index, an int64 or a uint64, is at
 // least -Size and below Size. It passes if Count, the number of indices that it stands for, is 0.
 type Check struct {
@@ -109,7 +128,9 @@ func (g *Graph) Add(site Site, op Op, attrs Attrs, args ...*Node) *Node {
 	if !g.owns(site, args...) {
 		return nil
 	}
-	n := &Node{Op: op, Args: slices.Clone(args), Attrs: attrs, Site: cmp.Or(g.site, site)}
+	n := g.newNode()
+	n.Op, n.Args, n.Attrs, n.Site = op, g.newArgs(len(args)), attrs, cmp.Or(g.site, site)
+	copy(n.Args, args)
 	var err error
 	if n.DType, n.Shape, _, err = n.Infer(); err != nil {
 		g.Fail(site, err)
@@ -119,6 +140,22 @@ func (g *Graph) Add(site Site, op Op, attrs Attrs, args ...*Node) *Node {
 		return nil
 	}
 	return g.adopt(n)
+}
+
+func (g *Graph) newNode() *Node { return &cut(&g.spareNodes, 1, len(g.nodes))[0] }
+
+func (g *Graph) newArgs(n int) []*Node { return cut(&g.spareArgs, n, len(g.nodes)) }
+
+// cut takes n elements off spare. New blocks grow with the graph, so a small one wastes little.
+func cut[T any](spare *[]T, n, nodes int) []T {
+	const largestBlock = 96 // so many nodes are still a small object to Go's allocator
+	if len(*spare) < n {
+		block := slices.Grow([]T(nil), max(n, min(nodes/2, largestBlock)))
+		*spare = block[:cap(block)]
+	}
+	taken := (*spare)[:n:n]
+	*spare = (*spare)[n:]
+	return taken
 }
 
 func (g *Graph) adopt(n *Node) *Node {
@@ -133,7 +170,7 @@ func (g *Graph) adopt(n *Node) *Node {
 func (g *Graph) owns(site Site, nodes ...*Node) bool {
 	for _, n := range nodes {
 		if n == nil {
-			g.Fail(site, fmt.Errorf("a tensor has no value"))
+			g.Fail(site, errors.New("a tensor has no value"))
 		} else if n.graph != g {
 			g.Fail(site, fmt.Errorf("the %v%v tensor made at %s belongs to another graph", n.DType, n.Shape, n.Site.Position()))
 		}

@@ -15,6 +15,7 @@ type Rule func(out *Graph, old *Node, args []*Node) *Node
 func (g *Graph) Rewrite(rule Rule) *Graph {
 	out := &Graph{names: maps.Clone(g.names), updated: maps.Clone(g.updated), err: g.err, Requirements: slices.Clip(g.Requirements)}
 	live := g.Live()
+	out.nodes = make([]*Node, 0, len(g.nodes))
 	image := make([]*Node, len(g.nodes))
 	for i, old := range g.nodes {
 		if out.err != nil {
@@ -23,7 +24,7 @@ func (g *Graph) Rewrite(rule Rule) *Graph {
 		if !live[i] && old.Op != Input {
 			continue
 		}
-		args := make([]*Node, len(old.Args))
+		args := out.newArgs(len(old.Args))
 		for j, arg := range old.Args {
 			args[j] = image[arg.index]
 		}
@@ -51,9 +52,10 @@ func (g *Graph) Copy(old *Node, args []*Node) *Node {
 	if !g.owns(old.Site, args...) {
 		return nil
 	}
-	n := *old
+	n := g.newNode()
+	*n = *old
 	n.Args = args
-	return g.adopt(&n)
+	return g.adopt(n)
 }
 
 // Select returns a graph that computes only the given nodes, as outputs named

@@ -74,7 +74,7 @@ func (d Dim) NonNegative() bool {
 	if d.Vars() == 0 {
 		return d.nonNegativeByOperands()
 	}
-	least, ok := d.Extremum(d.Vars(), false)
+	least, ok := d.extremum(d.Vars(), false)
 	return ok && least.NonNegative()
 }
 
@@ -83,10 +83,10 @@ func (d Dim) nonNegativeByOperands() bool {
 	if d.depth() > 3 { // each level doubles the search
 		return false
 	}
-	for _, m := range d.monomials(nil) {
-		if atoms := m.atoms(); len(atoms) == 1 && (atoms[0].Kind == Least && m.coef < 0 || atoms[0].Kind == Greatest && m.coef > 0) {
+	for m := range d.varying() {
+		if a := m.product.Value().atom; m.degree() == 1 && (a.Kind == Least && m.coef < 0 || a.Kind == Greatest && m.coef > 0) {
 			rest := d.Sub(m.dim())
-			return rest.Add(atoms[0].A.Times(m.coef)).NonNegative() || rest.Add(atoms[0].B.Times(m.coef)).NonNegative()
+			return rest.Add(a.A.Times(m.coef)).NonNegative() || rest.Add(a.B.Times(m.coef)).NonNegative()
 		}
 	}
 	return false
@@ -101,28 +101,28 @@ func (d Dim) depth() (n int) {
 	return n
 }
 
-// Extremum returns an upper or a lower bound of d over all values of the given
+// extremum returns an upper or a lower bound of d over all values of the given
 // variables, as an expression of the rest. It is exact where d is linear in them.
-func (d Dim) Extremum(over VarSet, upper bool) (Dim, bool) {
-	var bound Dim
-	for _, m := range d.monomials(nil) {
-		if isNil(m.product) || m.product.Value().vars&over == 0 {
+func (d Dim) extremum(over VarSet, upper bool) (Dim, bool) {
+	bound := Const(d.constant)
+	for m := range d.varying() {
+		if m.product.Value().vars&over == 0 {
 			bound = bound.Add(m.dim())
 			continue
 		}
-		scale, varying := Const(m.coef), []Atom(nil)
-		for _, a := range m.atoms() {
+		scale, moving, degree := Const(m.coef), Atom{}, 0
+		for a := range m.factors() {
 			if a.Vars()&over == 0 {
 				scale = scale.Mul(a.Dim())
 			} else {
-				varying = append(varying, a)
+				moving, degree = a, degree+1
 			}
 		}
 		low, high := scale.Range()
-		if len(varying) > 1 || low < 0 && high > 0 {
+		if degree > 1 || low < 0 && high > 0 {
 			return Dim{}, false
 		}
-		end, ok := varying[0].extremum(over, upper == (low >= 0))
+		end, ok := moving.extremum(over, upper == (low >= 0))
 		if !ok {
 			return Dim{}, false
 		}
@@ -140,7 +140,7 @@ func (a Atom) extremum(over VarSet, upper bool) (Dim, bool) {
 	case a.Kind == Variable || a.Kind == Remainder:
 		return Dim{}, true
 	}
-	x, okX := a.A.Extremum(over, upper)
-	y, okY := a.B.Extremum(over, upper)
+	x, okX := a.A.extremum(over, upper)
+	y, okY := a.B.extremum(over, upper)
 	return a.Kind.apply(x, y), okX && okY && (a.Kind != Quotient || y == a.B)
 }

@@ -7,6 +7,7 @@ package shape
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -120,7 +121,7 @@ func (d Dim) Add(e Dim) Dim {
 	case isNil(d.terms):
 		return e.Plus(d.constant)
 	}
-	var room [16]monomial
+	var room [inline]monomial
 	return sum(e.monomials(d.monomials(room[:0])))
 }
 
@@ -135,9 +136,10 @@ func (d Dim) Mul(e Dim) Dim {
 	case isNil(d.terms):
 		return e.Times(d.constant)
 	}
-	var products []monomial
-	for _, x := range d.monomials(nil) {
-		for _, y := range e.monomials(nil) {
+	var left, right, room [inline]monomial
+	products, ys := room[:0], e.monomials(right[:0])
+	for _, x := range d.monomials(left[:0]) {
+		for _, y := range ys {
 			products = append(products, monomial{mulInts(x.coef, y.coef), merge(x.product, y.product)})
 		}
 	}
@@ -152,7 +154,7 @@ func (d Dim) Times(n int) Dim {
 	if n == 1 || isNil(d.terms) {
 		return Dim{mulInts(d.constant, n), d.terms}
 	}
-	var room [16]monomial
+	var room [inline]monomial
 	scaled := d.monomials(room[:0])
 	for i := range scaled {
 		scaled[i].coef = mulInts(scaled[i].coef, n)
@@ -168,16 +170,37 @@ type monomial struct {
 
 func (m monomial) dim() Dim { return sum([]monomial{m}) }
 
-func (m monomial) atoms() (atoms []Atom) {
-	for f := m.product; !isNil(f); f = f.Value().rest {
-		atoms = append(atoms, f.Value().atom)
+func (m monomial) factors() iter.Seq[Atom] {
+	return func(yield func(Atom) bool) {
+		for f := m.product; !isNil(f) && yield(f.Value().atom); {
+			f = f.Value().rest
+		}
 	}
-	return atoms
 }
 
+func (m monomial) degree() (n int) {
+	for range m.factors() {
+		n++
+	}
+	return n
+}
+
+// varying yields every monomial of d but the constant.
+func (d Dim) varying() iter.Seq[monomial] {
+	return func(yield func(monomial) bool) {
+		for t := d.terms; !isNil(t) && yield(monomial{t.Value().coef, t.Value().product}); {
+			t = t.Value().rest
+		}
+	}
+}
+
+// inline is how many monomials a list may have before it leaves the stack.
+const inline = 16
+
+// monomials appends those of d to a list, the constant last.
 func (d Dim) monomials(list []monomial) []monomial {
-	for t := d.terms; !isNil(t); t = t.Value().rest {
-		list = append(list, monomial{t.Value().coef, t.Value().product})
+	for m := range d.varying() {
+		list = append(list, m)
 	}
 	if d.constant != 0 {
 		list = append(list, monomial{coef: d.constant})
@@ -253,7 +276,8 @@ func compare(d, e Dim) int {
 	if d.terms == e.terms {
 		return cmp.Compare(d.constant, e.constant)
 	}
-	return slices.CompareFunc(Dim{terms: d.terms}.monomials(nil), Dim{terms: e.terms}.monomials(nil), func(x, y monomial) int {
+	var left, right [inline]monomial
+	return slices.CompareFunc(Dim{terms: d.terms}.monomials(left[:0]), Dim{terms: e.terms}.monomials(right[:0]), func(x, y monomial) int {
 		return cmp.Or(compareProducts(x.product, y.product), cmp.Compare(x.coef, y.coef))
 	})
 }

@@ -52,9 +52,10 @@ func (d Dim) divide(e Dim) (quotient, rest Dim) {
 	if e.Is(0) {
 		return Dim{}, Dim{}
 	}
-	lead := slices.MaxFunc(e.monomials(nil), func(x, y monomial) int { return len(x.atoms()) - len(y.atoms()) })
-	var parts []monomial
-	for _, m := range d.monomials(nil) {
+	var room, kept [inline]monomial
+	lead := slices.MaxFunc(e.monomials(room[:0]), func(x, y monomial) int { return x.degree() - y.degree() })
+	parts := kept[:0]
+	for _, m := range d.monomials(room[:0]) {
 		if isNil(m.product) && isNil(lead.product) {
 			parts = append(parts, monomial{coef: floorDiv(m.coef, lead.coef)})
 		} else if product, ok := cancel(m.product, lead.product); ok && m.coef%lead.coef == 0 {
@@ -98,8 +99,8 @@ func (d Dim) digits(e Dim) (high, low Dim, unit int) {
 	if !ok {
 		return high, low, 0
 	}
-	for _, m := range (Dim{terms: d.terms}).monomials(nil) {
-		if unit = GCD(divisor, max(m.coef, -m.coef)); unit > 1 {
+	for m := range d.varying() {
+		if unit = gcd(divisor, max(m.coef, -m.coef)); unit > 1 {
 			high, low = d.divide(Const(unit))
 			if carry, ok := low.fixedQuotient(Const(unit)); ok {
 				return high.Plus(carry), low.Plus(-carry * unit), unit
@@ -109,18 +110,18 @@ func (d Dim) digits(e Dim) (high, low Dim, unit int) {
 	return high, low, 0
 }
 
-// Recombine replaces e*(x/e) + x%e by x wherever that leaves fewer divisions.
+// recombine replaces e*(x/e) + x%e by x wherever that leaves fewer divisions.
 // Offsets need it, because a reshape takes an index apart and strides put it together again.
-func (d Dim) Recombine() Dim {
-	for _, m := range d.monomials(nil) {
-		for _, a := range m.atoms() {
+func (d Dim) recombine() Dim {
+	for m := range d.varying() {
+		for a := range m.factors() {
 			if a.Kind != Remainder {
 				continue
 			}
 			scale, _ := cancel(m.product, prepend(a, unique.Handle[factor]{}))
 			change := a.A.Sub(a.B.Mul(a.A.Div(a.B))).Sub(a.Dim())
 			if whole := d.Add(change.Mul(monomial{m.coef, scale}.dim())); whole.divisions() < d.divisions() {
-				return whole.Recombine()
+				return whole.recombine()
 			}
 		}
 	}
@@ -136,8 +137,7 @@ func (d Dim) divisions() (n int) {
 	return n
 }
 
-// GCD returns the greatest common divisor of two integers that are not negative.
-func GCD(x, y int) int {
+func gcd(x, y int) int {
 	for y != 0 {
 		x, y = y, x%y
 	}

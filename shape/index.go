@@ -53,7 +53,7 @@ func (index Index) Reshape(from, to Shape) Index {
 		for axis := firstI; axis < i; axis++ {
 			flat = flat.Mul(from[axis]).Add(index[axis])
 		}
-		flat = flat.Recombine()
+		flat = flat.recombine()
 		for axis := j - 1; axis > firstJ; axis-- {
 			source[axis], flat = flat.Mod(to[axis]), flat.Div(to[axis])
 		}
@@ -91,7 +91,7 @@ func (index Index) Offset(strides []Dim) Dim {
 	for axis, i := range index {
 		offset = offset.Add(i.Mul(strides[axis]))
 	}
-	return offset.Recombine()
+	return offset.recombine()
 }
 
 // String prints the index as [i0,2*i1+1].

@@ -1,19 +1,17 @@
 package shape
 
 import (
-	"fmt"
 	"iter"
 	"slices"
-	"strconv"
-	"strings"
 )
 
 // Terms yields each term of d as a coefficient and its factors. The constant, if
 // it is not 0, comes last and has no factors.
 func (d Dim) Terms() iter.Seq2[int, []Atom] {
 	return func(yield func(int, []Atom) bool) {
-		for _, m := range d.monomials(nil) {
-			if !yield(m.coef, m.atoms()) {
+		var room [inline]monomial
+		for _, m := range d.monomials(room[:0]) {
+			if !yield(m.coef, slices.Collect(m.factors())) {
 				return
 			}
 		}
@@ -41,7 +39,7 @@ func (d Dim) Substitute(replace func(Atom) Dim) Dim {
 	if isNil(d.terms) {
 		return d
 	}
-	var room [16]monomial
+	var room [inline]monomial
 	parts := append(room[:0], monomial{coef: d.constant})
 	for t := d.terms; !isNil(t); t = t.Value().rest {
 		product := Const(1)
@@ -119,7 +117,8 @@ func (k Kind) eval(x, y int) int {
 // Stride returns how much d grows when the variable v grows by one. It fails if
 // that depends on any variable.
 func (d Dim) Stride(v Dim) (Dim, bool) {
-	var parts []monomial
+	var room [inline]monomial
+	parts := room[:0]
 	for t := d.terms; !isNil(t) && t.Value().vars&v.Vars() != 0; t = t.Value().rest {
 		if product := t.Value().product; product.Value().vars&v.Vars() != 0 {
 			rest, ok := cancel(product, v.terms.Value().product)
@@ -136,62 +135,6 @@ func (d Dim) Stride(v Dim) (Dim, bool) {
 func (d Dim) Extent() Dim {
 	a, _ := d.Atom()
 	return a.A
-}
-
-// String prints d as a formula. Variables are i0, i1 and so on.
-func (d Dim) String() string {
-	var text strings.Builder
-	for coef, atoms := range d.Terms() {
-		var factors []string
-		if coef < 0 {
-			text.WriteByte('-')
-		} else if text.Len() > 0 {
-			text.WriteByte('+')
-		}
-		if coef != 1 && coef != -1 || len(atoms) == 0 {
-			factors = append(factors, strconv.Itoa(max(coef, -coef)))
-		}
-		for _, a := range atoms {
-			if a.isDivision() && (coef != 1 || len(atoms) > 1) {
-				factors = append(factors, "("+a.String()+")")
-			} else {
-				factors = append(factors, a.String())
-			}
-		}
-		text.WriteString(strings.Join(factors, "*"))
-	}
-	if text.Len() == 0 {
-		return "0"
-	}
-	return text.String()
-}
-
-// GoString prints d as String does, so that structural dumps stay readable.
-func (d Dim) GoString() string { return d.String() }
-
-func (a Atom) isDivision() bool { return a.Kind == Quotient || a.Kind == Remainder }
-
-// String prints a as a formula.
-func (a Atom) String() string {
-	operand := func(d Dim) string {
-		if inner, ok := d.Atom(); ok && !inner.isDivision() || isNil(d.terms) {
-			return d.String()
-		}
-		return "(" + d.String() + ")"
-	}
-	switch a.Kind {
-	case Symbol:
-		return a.Name
-	case Variable:
-		return "i" + strconv.Itoa(a.ID)
-	case Quotient:
-		return operand(a.A) + "/" + operand(a.B)
-	case Remainder:
-		return operand(a.A) + "%" + operand(a.B)
-	case Least:
-		return fmt.Sprintf("min(%v,%v)", a.A, a.B)
-	}
-	return fmt.Sprintf("max(%v,%v)", a.A, a.B)
 }
 
 // Symbols returns the symbols in the given expressions, each once, in order of appearance.

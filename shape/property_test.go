@@ -157,7 +157,9 @@ func (w *world) defined(p point) bool {
 func forSeeds(t *testing.T, property func(w *world) error) {
 	count, err := strconv.Atoi(os.Getenv("WEFT_FORMULAS"))
 	if err != nil {
-		count = 3000
+		if count = 3000; testing.Short() {
+			count = 500
+		}
 	}
 	for seed := range count {
 		require.NoError(t, property(newWorld(uint64(seed))), "seed %d", seed)
@@ -186,7 +188,7 @@ func TestSimplifyingKeepsTheValue(t *testing.T) {
 
 func TestRecombineKeepsTheValue(t *testing.T) {
 	forFormulas(t, func(_ *world, f formula) (any, func(point) bool) {
-		whole := f.Recombine()
+		whole := shape.Recombine(f.Dim)
 		return whole, func(p point) bool { return whole.Eval(p.value) == f.at(p) }
 	})
 }
@@ -211,8 +213,8 @@ func TestNonNegativeIsSound(t *testing.T) {
 func TestExtremumBoundsTheValue(t *testing.T) {
 	forFormulas(t, func(w *world, f formula) (any, func(point) bool) {
 		over := shape.VarSet(1 + w.IntN(7))
-		low, hasLow := f.Extremum(over, false)
-		high, hasHigh := f.Extremum(over, true)
+		low, hasLow := shape.Extremum(f.Dim, over, false)
+		high, hasHigh := shape.Extremum(f.Dim, over, true)
 		return []any{over, low, high}, func(p point) bool {
 			return (!hasLow || low.Vars()&over == 0 && low.Eval(p.value) <= f.at(p)) &&
 				(!hasHigh || high.Vars()&over == 0 && high.Eval(p.value) >= f.at(p))

@@ -45,7 +45,7 @@ func (t *Tape) place(d Dim) int32 {
 	case isAtom:
 		record(a.Kind, a.A, a.B)
 	default:
-		for _, m := range (Dim{terms: d.terms}).monomials(nil) {
+		for m := range d.varying() {
 			if f := m.product.Value(); m.coef == 1 {
 				record(multiplyAdd, f.atom.Dim(), monomial{1, f.rest}.dim())
 			} else {
