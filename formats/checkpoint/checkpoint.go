@@ -26,15 +26,20 @@ const (
 
 // Save writes what the states hold at one moment between runs, which wait meanwhile if they update any.
 // Even after a crash, path holds the whole new checkpoint or is as it was.
-// The states have distinct names and fixed shapes. The context limits only the wait for them.
+// The states have distinct names, and the context limits only the wait for them. A growing one is saved at its present length.
 func Save(ctx context.Context, path string, states ...*graph.State) error {
-	return locked(ctx, states, false, func(arrays map[string]graph.Array) error {
+	return locked(ctx, states, false, func(held map[string]graph.Access) error {
+		arrays := map[string]graph.Array{}
+		for name, a := range held {
+			arrays[name] = a.Array()
+		}
 		return safetensors.Write(path, arrays, map[string]string{versionKey: version, "format": "pt"})
 	})
 }
 
 // Load gives each state the file's tensor of the same name, dtype and shape. If any is missing or differs,
-// no state changes. Other tensors are ignored. Any safetensors file will do, such as a state_dict of PyTorch's.
+// no state changes. A growing state takes any length up to its bound. Other tensors are ignored.
+// Any safetensors file will do, such as a state_dict of PyTorch's.
 func Load(ctx context.Context, path string, states ...*graph.State) error {
 	file, err := safetensors.Open(path)
 	if err != nil {
@@ -43,26 +48,43 @@ func Load(ctx context.Context, path string, states ...*graph.State) error {
 	if v, marked := file.Metadata[versionKey]; marked && v != version {
 		return mistake("%s is a checkpoint of version %q, and this release reads only up to version %s", path, v, version)
 	}
-	return locked(ctx, states, true, func(arrays map[string]graph.Array) error {
-		for _, name := range slices.Sorted(maps.Keys(arrays)) {
+	return locked(ctx, states, true, func(held map[string]graph.Access) error {
+		for _, name := range slices.Sorted(maps.Keys(held)) {
 			saved, found := file.Arrays[name]
 			if !found {
 				return mistake("%s has no tensor for state %q", path, name)
 			}
-			if got, want := typeOf(saved), typeOf(arrays[name]); got != want {
-				return mistake("state %q holds %s, but %s has %s", name, want, path, got)
+			if s := held[name].State; !fits(saved, s) {
+				return mistake("state %q holds %s, but %s has %v%v", name, describe(s), path, saved.DType(), shape.Of(saved.Shape()...))
 			}
 		}
 		var errs []error
-		for name, array := range arrays {
-			errs = append(errs, array.CopyFrom(file.Arrays[name]))
+		for name, a := range held {
+			if axis, grows := a.State.GrowingAxis(); grows {
+				a.SetLen(file.Arrays[name].Shape()[axis])
+			}
+			errs = append(errs, a.Array().CopyFrom(file.Arrays[name]))
 		}
 		return errors.Join(errs...)
 	})
 }
 
-// locked shows use the states' own memory, by name, while it holds them all.
-func locked(ctx context.Context, states []*graph.State, writes bool, use func(map[string]graph.Array) error) error {
+func fits(saved graph.Array, s *graph.State) bool {
+	return saved.DType() == s.DType() && slices.EqualFunc(saved.Shape(), s.Shape(), func(n int, size shape.Dim) bool {
+		least, most := size.Range()
+		return least <= n && n <= most
+	})
+}
+
+func describe(s *graph.State) string {
+	if axis, grows := s.GrowingAxis(); grows {
+		return fmt.Sprintf("%v%v with %v up to %d", s.DType(), s.Shape(), s.Shape()[axis], s.Capacity()[axis])
+	}
+	return fmt.Sprintf("%v%v", s.DType(), s.Shape())
+}
+
+// locked shows use the states, by name, while it holds them all.
+func locked(ctx context.Context, states []*graph.State, writes bool, use func(map[string]graph.Access) error) error {
 	if len(states) == 0 {
 		return mistake("a checkpoint needs at least one state")
 	}
@@ -70,9 +92,6 @@ func locked(ctx context.Context, states []*graph.State, writes bool, use func(ma
 	for _, s := range states {
 		if err := s.Err(); err != nil {
 			return mistake("%w", err)
-		}
-		if _, grows := s.GrowingAxis(); grows {
-			return mistake("state %q grows, and a checkpoint holds only fixed shapes", s.Name())
 		}
 		if other, taken := accesses[s.Name()]; taken && other.State != s {
 			return mistake("two states are named %q", s.Name())
@@ -87,13 +106,7 @@ func locked(ctx context.Context, states []*graph.State, writes bool, use func(ma
 		return err
 	}
 	defer lease.Release()
-	arrays := map[string]graph.Array{}
-	for name, a := range accesses {
-		arrays[name] = graph.FromBytes(a.State.DType(), a.Storage(), a.State.Capacity()...)
-	}
-	return use(arrays)
+	return use(accesses)
 }
-
-func typeOf(a graph.Array) string { return a.DType().String() + shape.Of(a.Shape()...).String() }
 
 func mistake(format string, args ...any) error { return &graph.Error{Err: fmt.Errorf(format, args...)} }

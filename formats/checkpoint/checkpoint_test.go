@@ -113,12 +113,30 @@ func TestALoadThatFailsChangesNothing(t *testing.T) {
 	}
 }
 
+func TestAGrowingStateComesBackAtItsLength(t *testing.T) {
+	cache := func(bound int) *graph.State {
+		return graph.NewGrowingState("cache", graph.Int32, shape.Of(2, 0, 2).With(1, shape.Bounded("n", bound)))
+	}
+	ctx, full, empty := t.Context(), temporary(t), temporary(t)
+	saved, loaded, small := cache(4), cache(9), cache(2)
+	require.NoError(t, checkpoint.Save(ctx, empty, saved))
+	require.NoError(t, saved.Set(graph.ArrayOf([]int32{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}, 2, 3, 2)))
+	require.NoError(t, checkpoint.Save(ctx, full, saved))
+
+	require.NoError(t, checkpoint.Load(ctx, full, loaded))
+	assert.Equal(t, 3, loaded.Len())
+	assert.Equal(t, contents(saved), contents(loaded))
+	require.NoError(t, checkpoint.Load(ctx, empty, loaded))
+	assert.Zero(t, loaded.Len())
+
+	assert.Regexp(t, `holds int32\[2,n,2\] with n up to 2, but .* has int32\[2,3,2\]`, checkpoint.Load(ctx, full, small))
+	assert.Zero(t, small.Len())
+}
+
 func TestMistakes(t *testing.T) {
 	ctx, path, a := t.Context(), temporary(t), graph.NewState("a", graph.Zeros(graph.Float32, 2))
-	cache := graph.NewGrowingState("cache", graph.Float32, shape.Shape{shape.Bounded("n", 4)})
 	assert.ErrorContains(t, checkpoint.Save(ctx, path), "at least one state")
 	assert.ErrorContains(t, checkpoint.Save(ctx, path, a, a.Clone()), `two states are named "a"`)
-	assert.ErrorContains(t, checkpoint.Save(ctx, path, cache), `state "cache" grows`)
 	assert.ErrorContains(t, checkpoint.Save(ctx, path, nil), "not made by NewState")
 	assert.ErrorIs(t, checkpoint.Load(ctx, path, a), fs.ErrNotExist)
 
