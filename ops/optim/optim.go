@@ -29,7 +29,6 @@ type Optimizer struct {
 
 	mu      sync.Mutex
 	moments map[momentKey]*graph.State
-	states  []*graph.State
 }
 
 type momentKey struct {
@@ -59,7 +58,6 @@ func newOptimizer(defaults settings, begin algorithm, rate float64, options []Op
 	}
 	o.rate = graph.NewState(o.name+".rate", graph.Zeros(graph.Float64))
 	o.steps = graph.NewState(o.name+".step", graph.Zeros(graph.Int64))
-	o.states = []*graph.State{o.rate, o.steps}
 	if err := o.SetRate(rate); err != nil {
 		o.refuse("%w", err)
 	}
@@ -82,13 +80,6 @@ func (o *Optimizer) Steps() int { return int(o.steps.Get().Item(0).Float64()) }
 
 // Step returns Steps as an int64 scalar of g. Folded into a random key, it gives each step its own dropout.
 func (o *Optimizer) Step(g *graph.Graph) ops.Tensor { return ops.Read(g, o.steps) }
-
-// States returns the optimiser's own states. Moments are among them once Minimize or Apply has made them.
-func (o *Optimizer) States() []*graph.State {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return slices.Clone(o.states)
-}
 
 // Minimize makes each run of the loss's graph take one step down its gradient. The run's outputs, the loss
 // among them, are those from before the step. It is a mistake if a parameter has no gradient.
@@ -162,7 +153,6 @@ func (o *Optimizer) moment(of *graph.State, name string, dtype graph.DType) *gra
 	key := momentKey{of, name}
 	if o.moments[key] == nil {
 		o.moments[key] = graph.NewState(o.name+"."+of.Name()+"."+name, graph.Zeros(dtype, of.Capacity()...))
-		o.states = append(o.states, o.moments[key])
 	}
 	return o.moments[key]
 }

@@ -117,3 +117,17 @@ func TestMistakes(t *testing.T) {
 	assert.ErrorContains(t, optim.SGD(1).SetRate(-1), "the learning rate is -1")
 	assert.NotPanics(t, func() { optim.SGD(1).Minimize(T{}, w) })
 }
+
+func TestNamesKeepTwoOptimisersApart(t *testing.T) {
+	g := graph.New()
+	for _, name := range []string{"a", "b"} {
+		w := graph.NewState("w"+name, graph.Zeros(graph.Float32))
+		optim.SGD(0.1, optim.Momentum(0.9), optim.Name(name)).Minimize(ops.Read(g, w).Square(), w)
+	}
+	require.NoError(t, g.Err())
+	var names []string
+	for _, u := range g.Updates() {
+		names = append(names, u.State.Name())
+	}
+	assert.ElementsMatch(t, []string{"wa", "a.step", "a.wa.momentum_buffer", "wb", "b.step", "b.wb.momentum_buffer"}, names)
+}
