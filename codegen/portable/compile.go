@@ -3,6 +3,7 @@ package portable
 import (
 	"fmt"
 	"math"
+	"slices"
 	"unsafe"
 
 	"github.com/weft-tensor/weft/codegen/ir"
@@ -25,6 +26,7 @@ type draft struct {
 	name       string
 	result     *variable
 	operands   []*variable
+	jump       int    // the draft that it may go to
 	borrow     kernel // of a load: what to run if its memory outlasts its result
 	writes     bool   // to memory
 	mayOverlap bool   // what it writes may overlap what it reads
@@ -38,8 +40,32 @@ func Compile(fn *ir.Func) *Code {
 	c.body(fn.Body)
 	c.borrowLoads()
 	c.assignRegisters()
+	c.link()
 	code := c.code
 	return &code
+}
+
+// link turns the drafts that still have work to do into the code's steps.
+func (c *compiler) link() {
+	for _, d := range c.drafts {
+		if !d.isElided() {
+			c.code.steps, c.code.names = append(c.code.steps, d.step), append(c.code.names, d.name)
+		}
+	}
+	starts := make([]*step, len(c.drafts)+1) // the first step from each draft on
+	n := len(c.code.steps)
+	for i, d := range slices.Backward(c.drafts) {
+		if starts[i] = starts[i+1]; !d.isElided() {
+			n--
+			starts[i] = &c.code.steps[n]
+		}
+	}
+	for i, d := range c.drafts {
+		if !d.isElided() {
+			starts[i].next, starts[i].target = starts[i+1], starts[d.jump]
+		}
+	}
+	c.code.entry = starts[0]
 }
 
 // findVarying marks the values that are not certain to be uniform.
@@ -175,7 +201,9 @@ func (c *compiler) load(in ir.Instr) *variable {
 			d.run = loadInt[int32]
 		}
 	case ir.LoadSplat:
-		d.run = kernels.loadOne
+		if d.run = kernels.loadOne; in.Storage == ir.Bits32 {
+			d.run, d.control = nil, loadLane
+		}
 	default:
 		mask := c.vars[in.Args[2]]
 		if mask == nil {

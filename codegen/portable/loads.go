@@ -26,6 +26,9 @@ func (c *compiler) borrowLoads() {
 	}
 }
 
+// isElided reports whether d is a load that its users do for themselves.
+func (d *draft) isElided() bool { return d.result != nil && d.result.load != nil }
+
 // memoryOutlives reports whether the memory that v was loaded from lasts as long as v,
 // given the next step that writes. A Store may overlap its source, unlike a Scatter.
 func (c *compiler) memoryOutlives(v *variable, nextWrite int) bool {

@@ -28,6 +28,7 @@ type Code struct {
 	Spill int
 
 	steps     []step
+	entry     *step                       // the first, if there is one
 	names     []string                    // of the steps
 	constants []cell                      // the start of the frame
 	tables    map[register]unsafe.Pointer // keeps alive what constants point to
@@ -36,11 +37,12 @@ type Code struct {
 // A step is one instruction of the interpreter.
 type step struct {
 	run           kernel // nil if control says what to do
+	next          *step  // nil after the last
+	target        *step  // where a jump goes
 	imm           int64
 	dst           operand
 	a, b, c, d, e operand
 	lanes         int32 // of a whole result
-	target        int32 // the step that a jump goes to
 	uniform       form
 	control       control
 }
@@ -55,6 +57,7 @@ type control uint8
 
 const (
 	addInts   control = iota + 1
+	loadLane          // LoadSplat of 32 bits
 	readParam         // word imm
 	skip              // jump unless a < b
 	repeat            // add imm to a, and jump if a < b
@@ -77,34 +80,42 @@ func (c *Code) Call(params *uint64, scratch unsafe.Pointer, begin, end int) {
 	f.setInt(held(beginRegister), int64(begin))
 	f.setInt(held(endRegister), int64(end))
 
-	steps := c.steps
-	for next := 0; next < len(steps); {
-		s := &steps[next]
-		next++
-		switch {
-		case s.run != nil:
+	for s := c.entry; s != nil; {
+		if s.run != nil {
 			s.run(s, f)
-		case s.control == addInts:
+			s = s.next
+			continue
+		}
+		next := s.next
+		switch s.control {
+		case addInts:
 			f.setInt(s.dst, f.int(s.a)+f.int(s.b))
-		case s.control == repeat:
+		case loadLane:
+			*scalar[uint32](f, s.dst) = *at[uint32](f.int(s.a)+s.imm, 0)
+		case repeat:
 			index := f.int(s.a) + s.imm
 			f.setInt(s.a, index)
 			if index < f.int(s.b) {
-				next = int(s.target)
+				next = s.target
 			}
-		case s.control == skip:
+		case skip:
 			if f.int(s.a) >= f.int(s.b) {
-				next = int(s.target)
+				next = s.target
 			}
-		default:
+		case readParam:
 			f.setInt(s.dst, *element[int64](unsafe.Pointer(params), int(s.imm)))
 		}
+		s = next
 	}
 }
 
 // Disassemble lists the steps, one a line. A register is named by its offset in
 // the frame, a constant by its bits, and a vector in memory as [address:lanes].
 func (c *Code) Disassemble() string {
+	places := map[*step]int{nil: len(c.steps)}
+	for i := range c.steps {
+		places[&c.steps[i]] = i
+	}
 	var text strings.Builder
 	for i, s := range c.steps {
 		fmt.Fprintf(&text, "%4d  ", i)
@@ -121,7 +132,7 @@ func (c *Code) Disassemble() string {
 			fmt.Fprintf(&text, " %+d", s.imm)
 		}
 		if s.control == skip || s.control == repeat {
-			fmt.Fprintf(&text, " -> %d", s.target)
+			fmt.Fprintf(&text, " -> %d", places[s.target])
 		}
 		text.WriteByte('\n')
 	}

@@ -26,11 +26,11 @@ func (c *compiler) region(in ir.Instr) {
 	c.advance(region.Carried, span.head)
 	if in.Op == ir.Loop {
 		span.tail = len(c.drafts)
-		again := step{control: repeat, imm: c.fn.Instrs[in.Args[2]].Imm, target: int32(span.head)}
-		c.emit(draft{step: again, name: "Repeat", operands: bounds})
+		again := step{control: repeat, imm: c.fn.Instrs[in.Args[2]].Imm}
+		c.emit(draft{step: again, name: "Repeat", jump: span.head, operands: bounds})
 		c.loops = c.loops[:len(c.loops)-1]
 	}
-	c.drafts[span.head-1].target = int32(len(c.drafts))
+	c.drafts[span.head-1].jump = len(c.drafts)
 }
 
 // advance gives every Phi its Next at once, at the end of a body that starts at

@@ -74,8 +74,8 @@ func (c *compiler) touch(v *variable, position int) {
 	}
 }
 
-// assignRegisters turns the drafts into steps. It reuses the register that was
-// freed last, which keeps the frame small and in the cache.
+// assignRegisters fills in the operands of the drafts. It reuses the register that
+// was freed last, which keeps the frame small and in the cache.
 func (c *compiler) assignRegisters() {
 	size := len(c.code.constants) * cellBytes
 	var free [2][]register // without and with room for lanes
@@ -100,22 +100,16 @@ func (c *compiler) assignRegisters() {
 		dying[v.end()] = append(dying[v.end()], v)
 		return held(v.register)
 	}
-	places := make([]int32, len(c.drafts)+1) // of the drafts among the steps
-	for i, d := range c.drafts {
-		if d.result == nil || d.result.load == nil {
+	for i := range c.drafts {
+		if d := &c.drafts[i]; !d.isElided() {
 			d.dst = place(d.result)
 			for k, o := range d.args()[:len(d.operands)] {
 				*o = place(d.operands[k])
 			}
-			c.code.steps, c.code.names = append(c.code.steps, d.step), append(c.code.names, d.name)
 		}
 		for _, v := range dying[i] {
 			free[bit(v.hasLanes)] = append(free[bit(v.hasLanes)], v.register)
 		}
-		places[i+1] = int32(len(c.code.steps))
-	}
-	for i, s := range c.code.steps {
-		c.code.steps[i].target = places[s.target]
 	}
 	c.code.Spill = (size + 63) &^ 63
 }
