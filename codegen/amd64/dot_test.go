@@ -38,6 +38,21 @@ func TestDotsWidenOnlyWhenTheyMust(t *testing.T) {
 	}
 }
 
+// A masked vpdpbusd keeps its sum in the other lanes, so any other value takes a blend.
+func TestASelectKeepsADotsSum(t *testing.T) {
+	for otherwise, blends := range map[int]int{2: 0, 3: 1} {
+		k := newKernel(AVX512)
+		k.Loop(k.Int(0), k.Int(100), 1, nil, func(i ir.Value, _ []ir.Value) []ir.Value {
+			at := k.Stride(k.param(0), i, k.Int(1024))
+			word := func(n int) ir.Value { return k.Typed(ir.Bitcast, ir.I32, k.read(ir.Load, k.vectors(n), at)) }
+			k.store(at, 0, k.Select(k.Op(ir.Less, word(4), word(5)), k.Op(ir.DotBytes, word(0), word(1), word(2)), word(otherwise)))
+			return nil
+		})
+		loop := innerLoop(t, AVX512.compile(k.Finish(), true))
+		assert.Equal(t, blends, count(loop)["vblendmps"], "%q", loop)
+	}
+}
+
 // The unsigned operand must be the first source, and the sum the destination.
 func TestDotsWithVNNI(t *testing.T) {
 	for isa, want := range map[ISA][]string{

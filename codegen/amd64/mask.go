@@ -85,11 +85,11 @@ func (s *selector) chooseByOpmask(t ir.Type, mask, yes, no value) value {
 		case s.IsZero(no):
 			d.zeroing = true
 			return s.Here(in, d)
-		case d.recipe == plainVector:
+		case d.recipe == plainVector && in.Args[mergeArg] == none:
 			in.Args[mergeArg], in.Tied = no, 1<<mergeArg
 			return s.Here(in, d)
-		case d.recipe == fusedVector && in.Args[2] == no:
-			in.Tied = 1 << 2
+		case (d.recipe == fusedVector || d.form == vpdpbusd) && in.Args[mergeArg] == no: // it adds to no
+			in.Tied = 1 << mergeArg
 			return s.Here(in, d)
 		}
 	}

@@ -45,7 +45,7 @@ func (b *trial) apply(op ir.Op, x, y, z ir.Value) ir.Value {
 	switch {
 	case unaryFloatOps[op] != nil:
 		return b.Op(op, x)
-	case op == ir.MulAdd || op == ir.FMA:
+	case op == ir.MulAdd || op == ir.FMA || op == ir.DotBytes:
 		return b.Op(op, x, y, z)
 	}
 	return b.Op(op, x, y)

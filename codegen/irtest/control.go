@@ -180,6 +180,9 @@ func (g *generator) update(v ir.Value) ir.Value {
 		g.random.Shuffle(3, func(i, j int) { operands[i], operands[j] = operands[j], operands[i] })
 		result := g.Select(g.pick(ir.Mask32), g.apply(among(ir.FMA, ir.FMA, ir.Sub), operands[0], operands[1], operands[2]), v)
 		return g.Op(ir.MaxOr, g.Op(ir.Min, result, g.Float(t, 1e6)), g.Float(t, -1e6))
+	case t == ir.I32 && g.random.IntN(6) == 0:
+		sum := g.Op(ir.DotBytes, g.pick(t), g.pick(t), v)
+		return []ir.Value{sum, g.Select(g.pick(ir.Mask32), sum, v), g.Select(g.pick(ir.Mask32), sum, g.pick(t))}[g.random.IntN(3)]
 	}
 	return g.apply(among(ir.Add, ir.Sub, ir.Xor, among(arithmeticOn(g.Machine, t)...)), v, g.pick(t), ir.None)
 }

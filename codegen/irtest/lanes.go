@@ -53,7 +53,11 @@ func testMasks(t *testing.T, target Target) {
 // testMaskedOps selects the result of each operation, which a target may do in one instruction.
 func testMaskedOps(t *testing.T, target Target) {
 	for _, typ := range numberTypes {
-		for _, op := range arithmeticOn(target.Machine, typ) {
+		ops := arithmeticOn(target.Machine, typ)
+		if typ == ir.I32 {
+			ops = append(ops, ir.DotBytes)
+		}
+		for _, op := range ops {
 			try(t, target, fmt.Sprint(op, typ), func(b *trial) {
 				mask := b.mask(typ, func(i int) bool { return i%3 == 0 })
 				for other := range 5 {
