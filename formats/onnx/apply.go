@@ -77,7 +77,7 @@ func (m *Model) apply(g *graph.Graph, c *config, inputs func() map[string]ops.Te
 		s := b.root(inputs(), c.bound)
 		for i, v := range b.run(s, c.outputs) {
 			if v.Graph() == nil {
-				unsupported("the output %q, which is not a tensor", c.outputs[i])
+				unsupported("%s", lackOfPort("output", c.outputs[i]))
 			}
 			outputs[c.outputs[i]] = v.Tensor
 		}

@@ -173,6 +173,26 @@ func TestListsAllThatIsMissing(t *testing.T) {
 	assertGives(t, compile(t, m, onnx.Outputs("y")), weft.Arrays{"x": oneToSix}, array([]int{2, 3}, -1, -2, -3, -4, -5, -6))
 }
 
+func TestRefusesSequencesAsPorts(t *testing.T) {
+	sequence := message(2, message(4))
+	_, err := parse(t, 17, message(11, text(1, "x"), sequence), node("y = Identity x"), message(12, text(1, "y"), sequence)).Graph()
+	assert.ErrorContains(t, err, `support: the input "x", which is not a tensor; the output "y", which is not a tensor`)
+}
+
+func TestSoftcapKeepsKeysHidden(t *testing.T) {
+	m := parse(t, 23, input("q", float, 1, 1, 2, 1), input("v", float, 1, 1, 2, 1),
+		node("y = Attention q q v", intAttribute("is_causal", 1), intAttribute("softcap", 1)), output("y"))
+	sizes := []int{1, 1, 2, 1}
+	assertGives(t, compile(t, m), weft.Arrays{"q": array(sizes, 0, 0), "v": array(sizes, 2, 8)}, array(sizes, 2, 5))
+}
+
+func TestQLinearMatMulSaturates(t *testing.T) {
+	m := parse(t, 21, input("a", int8Type, 2, 1), input("b", int8Type, 1, 1), input("zero", int8Type), floats("one", 1),
+		node("y = QLinearMatMul a one zero b one zero one zero"), output("y"))
+	inputs := weft.Arrays{"a": graph.ArrayOf([]int8{100, -100}, 2, 1), "b": graph.ArrayOf([]int8{2}, 1, 1), "zero": graph.Zeros(graph.Int8)}
+	assertGives(t, compile(t, m), inputs, graph.ArrayOf([]int8{127, -128}, 2, 1))
+}
+
 func TestOpsetSix(t *testing.T) {
 	m := parse(t, 6, input("x", float, 1, 2, 3), floats("b", -2, -5), floats("slope", 10, 100),
 		node("s = Add x b", intAttribute("broadcast", 1), intAttribute("axis", 1)), node("p = PRelu s slope"),

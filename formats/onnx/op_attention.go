@@ -104,11 +104,12 @@ func (c *call) stagedAttention(q, k, v tensor, o nn.AttentionOptions) tensor {
 	if o.Causal {
 		masked = ops.Where(ops.Tri(c.g, q.Dim(2), k.Dim(2), k.Dim(2).Sub(q.Dim(2))), masked, math.Inf(-1))
 	}
-	capped := masked
+	capped, logits := masked, masked
 	if limit := c.float("softcap", 0); limit > 0 {
 		capped = masked.Div(limit).Tanh().Mul(limit)
+		logits = ops.Where(masked.Equal(math.Inf(-1)), masked, capped) // or the cap would let hidden keys through
 	}
-	weights := capped.Softmax(-1)
+	weights := logits.Softmax(-1)
 	stages, mode := []tensor{scores, masked, capped, weights}, c.int("qk_matmul_output_mode", 0)
 	require(mode >= 0 && mode < len(stages), "there is no qk_matmul_output_mode %d", mode)
 	c.also(stages[mode].Cast(c.in(0).DType()))

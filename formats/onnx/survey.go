@@ -63,12 +63,22 @@ func (m *Model) missing(outputs []string) []string {
 			checkType(t.Type)
 		}
 	}
-	for _, v := range slices.Concat(main.Inputs, main.Outputs) {
-		if read[v.Name] && v.Type != 0 {
-			checkType(v.Type)
+	for role, ports := range map[string][]pb.Value{"input": main.Inputs, "output": main.Outputs} {
+		for _, v := range ports {
+			switch {
+			case !read[v.Name] || v.Type == 0:
+			case v.Type.IsContainer():
+				missing[lackOfPort(role, v.Name)] = true
+			default:
+				checkType(v.Type)
+			}
 		}
 	}
 	return slices.Sorted(maps.Keys(missing))
+}
+
+func lackOfPort(role, name string) string {
+	return fmt.Sprintf("the %s %q, which is not a tensor", role, name)
 }
 
 func lackOfOpset(opset int) string {

@@ -12,11 +12,12 @@ import (
 // A Kind is a kind of file, worded to follow "this is".
 type Kind string
 
-// The kinds that Weft reads.
+// The kinds that readers ask about.
 const (
 	Unknown     Kind = ""
 	GGUF        Kind = "a GGUF file"
 	JSON        Kind = "JSON text"
+	LFSPointer  Kind = "a Git LFS pointer (run `git lfs pull` to fetch the real file)"
 	NPY         Kind = "a NumPy .npy file"
 	ONNX        Kind = "an ONNX model"
 	Safetensors Kind = "a safetensors file"
@@ -36,7 +37,7 @@ var signatures = []struct {
 	{0, "PK\x03\x04", Zip},
 	{0, "PK\x05\x06", Zip},
 	{4, "\x00\x00\x00\x00{", Safetensors}, // before the short signatures, which a header's length can spell
-	{0, "version https://git-lfs", "a Git LFS pointer (run `git lfs pull` to fetch the real file)"},
+	{0, "version https://git-lfs", LFSPointer},
 	{0, "lmgg", "a GGML file, which came before GGUF"},
 	{0, "fmgg", "a GGML file, which came before GGUF"},
 	{0, "tjgg", "a GGML file, which came before GGUF"},

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -42,6 +41,9 @@ var otherTypes = map[DataType]string{
 
 // DType returns Weft's dtype for t, or 0 if it has none.
 func (t DataType) DType() graph.DType { return dtypes[t] }
+
+// IsContainer reports whether t is a sequence, a map or an optional.
+func (t DataType) IsContainer() bool { return t < 0 && t != sparseType }
 
 // String returns t's name.
 func (t DataType) String() string {
@@ -205,7 +207,7 @@ func (d *decoder) open(location string) (*mapped.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if kind := sniff.Of(file.Bytes); strings.Contains(string(kind), "Git LFS") { // raw weights could look like any other kind
+	if kind := sniff.Of(file.Bytes); kind == sniff.LFSPointer { // raw weights could look like any other kind
 		return nil, fmt.Errorf("the external data %q is %s", location, kind)
 	}
 	d.external[location] = file
