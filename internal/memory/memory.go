@@ -19,6 +19,9 @@ const (
 	Line = 64
 	// HugePage is the size from which a Block is mapped from the system.
 	HugePage = 2 << 20
+
+	// manyPages is the size from which a Block's end is left in small pages, so that its last huge one is not mostly waste.
+	manyPages = 16 * HugePage
 )
 
 // A Block owns some memory, which lasts until Free or until the Block is
@@ -36,7 +39,7 @@ func New(n int) (*Block, error) {
 	case n < 0 || n > math.MaxInt-2*HugePage || !canMap && n > Ceiling():
 		return nil, fmt.Errorf("cannot allocate %d bytes", n)
 	case n < HugePage || !canMap:
-		return &Block{Bytes: align(make([]byte, max(n, Line)+Line-1), Line)[:n]}, nil
+		return &Block{Bytes: onHeap(RoundUp(max(n, 1), Line))[:n]}, nil
 	}
 	whole := RoundUp(n, HugePage)
 	account(whole + HugePage)
@@ -46,9 +49,20 @@ func New(n int) (*Block, error) {
 		return nil, fmt.Errorf("cannot allocate %d bytes: %w", n, err)
 	}
 	b := &Block{Bytes: align(mapping, HugePage)[:n], mapping: mapping}
+	if n >= manyPages {
+		whole = n &^ (HugePage - 1)
+	}
 	adviseHuge(b.Bytes[:whole])
 	b.cleanup = runtime.AddCleanup(b, unmap, mapping)
 	return b, nil
+}
+
+// onHeap returns whole lines. Go aligns those in practice, and asking for more could cost a larger size class.
+func onHeap(n int) []byte {
+	if b := make([]byte, n); Address(b)%Line == 0 {
+		return b
+	}
+	return align(make([]byte, n+Line-1), Line)
 }
 
 // Free gives the memory back at once. It does nothing to a nil or a freed Block.
