@@ -30,6 +30,10 @@ func Threads(n int) Option { return func(s *settings.Settings) { s.Threads = n }
 // never could is a *LimitError. With 0, the default, it is the machine's memory or the cgroup's limit.
 func MemoryLimit(bytes int) Option { return func(s *settings.Settings) { s.MemoryLimit = bytes } }
 
+// FreeOSMemory makes Compile collect garbage and give the compiler's memory back to the system before the weights
+// are loaded, which lowers the process's peak. Like debug.FreeOSMemory, it takes longer the larger your heap is.
+func FreeOSMemory() Option { return func(s *settings.Settings) { s.FreeOSMemory = true } }
+
 // Passes adds passes, which run in order after shape inference and before Weft's own.
 func Passes(extra ...passes.Pass) Option {
 	return func(s *settings.Settings) { s.Passes.Extra = append(s.Passes.Extra, extra...) }

@@ -14,6 +14,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	goruntime "runtime"
+	"runtime/debug"
 	"strconv"
 
 	"github.com/weft-tensor/weft/codegen"
@@ -75,7 +77,11 @@ func Compile(g *graph.Graph, options ...Option) (*Program, error) {
 	}
 	machine := target.Machine()
 	config.Passes.L2 = machine.L2
-	_, plan, err := passes.Run(g, config.Passes)
+	sites := map[string]graph.Site{}
+	for _, input := range g.Inputs() {
+		sites[input.Attrs.Name] = input.Site
+	}
+	plan, err := passes.Run(g, config.Passes) // g's last use, so that the collector may take it
 	if err != nil {
 		return nil, err
 	}
@@ -90,11 +96,11 @@ func Compile(g *graph.Graph, options ...Option) (*Program, error) {
 	if err != nil {
 		return nil, err
 	}
-	sites := map[string]graph.Site{}
-	for _, input := range g.Inputs() {
-		sites[input.Attrs.Name] = input.Site
-	}
 	config.Passes, config.Inspect = passes.Options{}, nil // the user's functions may hold on to graphs
+	if config.FreeOSMemory {
+		goruntime.GC() // interned sizes take two collections to go
+		debug.FreeOSMemory()
+	}
 	return runtime.Load(compiled, module, sites, config)
 }
 

@@ -75,7 +75,7 @@ func TestSchedules(t *testing.T) {
 			t.Run(isa.String()+"/"+name, func(t *testing.T) {
 				g := graph.New()
 				test.formula(sketch{g}).Output("y")
-				_, plan, err := passes.Run(g, passes.Options{L2: machine.L2})
+				plan, err := passes.Run(g, passes.Options{L2: machine.L2})
 				require.NoError(t, err)
 				program := codegen.Generate(plan, machine)
 

@@ -16,7 +16,7 @@ import (
 // smallTable is the bytes of a table that is better kept twice, since lookups in a packed one are slower.
 const smallTable = 1024
 
-// generateAll writes a list of kernels.
+// generateAll writes a list of kernels, and empties it.
 func (g *generator) generateAll(kernels []*kernel.Kernel, into *[]*Kernel) {
 	streamed := map[*kernel.Buffer]bool{}
 	for _, k := range kernels {
@@ -30,7 +30,8 @@ func (g *generator) generateAll(kernels []*kernel.Kernel, into *[]*Kernel) {
 		place   int
 	}
 	var later []delayed
-	for _, k := range kernels {
+	for i, k := range kernels {
+		kernels[i] = nil // so that it is garbage once it is written
 		lookups := slices.DeleteFunc(g.largeConstants(k), func(r reference) bool { return !r.looksUp() || !streamed[r.Buffer] })
 		if len(lookups) == 0 || into == &g.program.Setup {
 			g.generateWithTwin(k, into)

@@ -93,7 +93,7 @@ func fuse(g *graph.Graph) *draft {
 	}
 	f.orderCommits()
 	f.updateInPlace()
-	return &f.draft
+	return new(f.draft) // a copy, which does not hold on to the sketches and the graph
 }
 
 func (f *fuser) of(n *graph.Node) *nodeState { return &f.nodes[n.ID()] }

@@ -61,12 +61,15 @@ func (d *draft) group(l2 int) {
 	}
 	gr.resident = d.WeightBytes <= l2/2
 	clear(gr.writers)
-	for _, g := range gr.gather(d.stages[running], d.stages[commit]) {
+	groups := gr.gather(d.stages[running], d.stages[commit])
+	d.stages = [3][]*kernel.Stage{} // each is garbage once its kernel has a copy
+	for _, g := range groups {
 		if g.commits {
 			d.Commit = append(d.Commit, g.kernel(users))
 		} else {
 			d.Kernels = append(d.Kernels, g.kernel(users))
 		}
+		g.stages = nil
 	}
 }
 

@@ -78,15 +78,15 @@ func Guard(pass string, step func()) (err error) {
 	return nil
 }
 
-// Run returns the optimised graph and its plan. It leaves g as it is.
-func Run(g *graph.Graph, options Options) (*graph.Graph, *kernel.Plan, error) {
+// Run returns g's plan. It leaves g as it is.
+func Run(g *graph.Graph, options Options) (*kernel.Plan, error) {
 	if err := g.Err(); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for i, pass := range slices.Concat(graphPasses[:1], options.Extra, graphPasses[1:]) {
 		var err error
 		if g, err = pass.apply(g, options.Verify || i > 0 && i <= len(options.Extra)); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		if options.Observe != nil {
 			options.Observe(pass.Name, g)
@@ -110,9 +110,9 @@ func Run(g *graph.Graph, options Options) (*graph.Graph, *kernel.Plan, error) {
 		err = Guard("group", func() { d.group(options.L2) })
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return g, d.Plan, nil
+	return d.Plan, nil
 }
 
 func (p Pass) apply(g *graph.Graph, verify bool) (*graph.Graph, error) {

@@ -48,7 +48,8 @@ func TestRewrites(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := graph.New()
 			test.formula(ops.Input[float32](g, "x", 6, 8)).Output("y")
-			optimised, _, err := passes.Run(g, passes.Options{Verify: true})
+			var optimised *graph.Graph
+			_, err := passes.Run(g, passes.Options{Verify: true, Observe: func(_ string, g *graph.Graph) { optimised = g }})
 			require.NoError(t, err)
 			var left []string
 			for _, n := range optimised.All()[1:] {

@@ -22,7 +22,7 @@ import (
 // listing compiles a graph as an arm64 machine would, and returns its instructions.
 func listing(t *testing.T, isa arm64.ISA, g *graph.Graph) (lines []string) {
 	machine := isa.Machine()
-	_, plan, err := passes.Run(g, passes.Options{L2: machine.L2})
+	plan, err := passes.Run(g, passes.Options{L2: machine.L2})
 	require.NoError(t, err)
 	for _, k := range codegen.Generate(plan, machine).Kernels {
 		if k.Func != nil {

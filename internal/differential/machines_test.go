@@ -55,7 +55,7 @@ func compile(g *graph.Graph, name string, options []weft.Option) (_ *weft.Progra
 	for _, option := range options {
 		option(&config)
 	}
-	_, plan, err := passes.Run(g, config.Passes)
+	plan, err := passes.Run(g, config.Passes)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,8 @@ type Settings struct {
 	Passes      passes.Options
 	Threads     int
 	MemoryLimit int
+	// FreeOSMemory forces collections between compiling and loading the weights.
+	FreeOSMemory bool
 	// Audit may fail a run before it updates any state. It can read the graph's checks at a site, in order.
 	Audit func(checkedAt func(graph.Site) []int64) error
 
