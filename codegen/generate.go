@@ -33,6 +33,9 @@ func Generate(plan *kernel.Plan, m ir.Machine) *Program {
 		g.generateAll(*phase.from, phase.into)
 		*phase.from = nil
 	}
+	if plan.WeightBytes >= largeModel {
+		p.compact()
+	}
 	return p
 }
 
@@ -68,6 +71,9 @@ func (g *generator) write(s *schedule) *Kernel {
 	k.Func = g.funcs.intern(emit(g.machine, s, k))
 	for _, n := range s.nests {
 		k.Traits |= n.traits
+	}
+	if g.program.Plan.WeightBytes >= largeModel {
+		k.printLoops()
 	}
 	return k
 }
@@ -109,6 +115,7 @@ func (set funcSet) intern(f *ir.Func) *ir.Func {
 			return known
 		}
 	}
+	f = new(*f) // or it would hold on to the builder that it is part of
 	set[hash] = append(set[hash], f)
 	return f
 }

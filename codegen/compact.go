@@ -1,0 +1,53 @@
+package codegen
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/weft-tensor/weft/passes/kernel"
+)
+
+// largeModel is the bytes of weights from which a Program is kept small. That takes little time beside loading them.
+const largeModel = 32 << 20
+
+// printLoops replaces the schedule that k holds on to by its text, which is far smaller.
+func (k *Kernel) printLoops() {
+	if k.Loops != nil {
+		text := strings.Clone(k.Loops())
+		k.Loops = func() string { return text }
+	}
+}
+
+// compact copies the kernels and their buffers. They were made among a hundred times as much
+// garbage, and Go's collector moves nothing, so each would keep a page of the heap for itself.
+func (p *Program) compact() {
+	moved := map[*kernel.Buffer]*kernel.Buffer{}
+	for _, c := range p.Plan.Checks {
+		moved[c.Index] = c.Index
+	}
+	move := func(b *kernel.Buffer) *kernel.Buffer {
+		if b.Place != kernel.Temporary && !b.IsFixed() { // the plan refers to it
+			return b
+		}
+		if moved[b] == nil {
+			copied := *b
+			copied.Name, copied.Shape, copied.Order = strings.Clone(b.Name), slices.Clone(b.Shape), slices.Clone(b.Order)
+			moved[b] = &copied
+		}
+		return moved[b]
+	}
+	for _, list := range [][]*Kernel{p.Setup, p.Kernels, p.Commit} {
+		for i, old := range list {
+			k := *old
+			k.Buffers, k.Sizes, k.Sites = slices.Clone(k.Buffers), slices.Clone(k.Sizes), slices.Clone(k.Sites)
+			for j, use := range k.Buffers {
+				k.Buffers[j].Buffer, k.Buffers[j].Over = move(use.Buffer), nil
+				for _, over := range use.Over {
+					k.Buffers[j].Over = append(k.Buffers[j].Over, move(over))
+				}
+			}
+			k.printLoops()
+			list[i] = &k
+		}
+	}
+}
