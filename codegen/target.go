@@ -120,6 +120,7 @@ type Module struct {
 }
 
 // Link compiles each distinct function of p once, and makes it callable.
+// A function that became machine code is emptied, and is then only the key to it.
 func Link(p *Program, target Target) (*Module, error) {
 	m := &Module{Target: target, Code: map[*ir.Func]*Code{}}
 	var codes []*Code
@@ -150,8 +151,9 @@ func Link(p *Program, target Target) (*Module, error) {
 	if m.block, err = execmem.Map(text); err != nil {
 		return nil, err
 	}
-	for _, code := range codes {
+	for f, code := range m.Code {
 		code.Entry += m.block.Addr()
+		*f = ir.Func{}
 	}
 	runtime.AddCleanup(m, func(b *execmem.Block) { _ = b.Close() }, m.block) // no one is left to tell
 	return m, nil
