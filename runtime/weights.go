@@ -2,10 +2,6 @@ package runtime
 
 import (
 	"cmp"
-	"context"
-	goruntime "runtime"
-	"runtime/debug"
-	"runtime/metrics"
 	"slices"
 
 	gonum "gonum.org/v1/gonum/graph"
@@ -13,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/graph/topo"
 
 	"github.com/weft-tensor/weft/codegen"
-	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/passes/kernel"
 )
@@ -46,7 +41,6 @@ func (p *Program) loadWeights() (err error) {
 	if p.weights.block, err = allocate("the program", p.weights.size, p.settings.MemoryLimit); err != nil {
 		return err
 	}
-	p.makeRoom()
 	free := p.weights.block.Bytes
 	homes := make([][]byte, len(kept))
 	for i, b := range kept {
@@ -81,30 +75,6 @@ func (p *Program) loadWeights() (err error) {
 		}
 	}
 	return nil
-}
-
-// makeRoom gives the compiler's memory back to the system before large weights come on top of it.
-// That takes a collection, so the weights must outweigh the heap: then it costs little beside loading them.
-func (p *Program) makeRoom() {
-	const large = 32 << 20
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	if p.weights.size < large {
-		return
-	}
-	if metrics.Read(live); live[0].Value.Uint64() > 2*uint64(p.weights.size) {
-		return
-	}
-	for _, k := range p.titled {
-		if k.Loops != nil {
-			text := k.Loops() // which is far smaller than the schedule that it prints
-			k.Loops = func() string { return text }
-		}
-		if k.Func != nil {
-			*k.Func = ir.Func{} // since it was linked, it has been only the key to its code
-		}
-	}
-	goruntime.GC() // interned sizes take two collections to go
-	debug.FreeOSMemory()
 }
 
 // setupJobs divides the setup kernels into jobs that share no buffer. A job's arena and
@@ -162,12 +132,12 @@ func (p *Program) runSetup(job []*codegen.Kernel, spare *arena) error {
 	if _, err := f.reserve(0, p.weights.size); err != nil {
 		return err
 	}
-	giveBack := make([][]func(), len(job)) // the constants that each step is the last to read
+	giveBack := map[*kernel.Buffer]func(){}
 	for source, b := range f.buffers {
 		if b.Place == kernel.Constant {
 			bytes, done := b.Array.Borrow()
 			f.bind(b, bytes)
-			giveBack[b.last] = append(giveBack[b.last], done)
+			giveBack[source] = done
 		} else if !transient(source) {
 			f.cells[b.address] = p.cells[p.buffers[source].address]
 		}
@@ -177,13 +147,49 @@ func (p *Program) runSetup(job []*codegen.Kernel, spare *arena) error {
 	}
 	e := execution{frame: f}
 	defer e.finish()
-	for step := range job {
-		if err := e.run(context.Background(), step, step+1); err != nil {
-			return err
-		}
-		for _, done := range giveBack[step] {
-			done()
-		}
+	for step, k := range job {
+		e.runInParts(&f.launches[step], p.partsOf(k), func() {
+			for _, use := range k.Buffers {
+				if done := giveBack[use.Buffer]; done != nil {
+					done() // a later part that needs a page has it mapped again
+				}
+			}
+		})
 	}
 	return nil
 }
+
+// partsOf says in how many parts to run a setup kernel, so that each reads little of the file beside the weights.
+// They are few, because at worst each touches every page.
+func (p *Program) partsOf(k *codegen.Kernel) int {
+	const mostParts, leastBytes = 16, 8 << 20
+	read := 0
+	for _, use := range k.Buffers {
+		if use.Place == kernel.Constant {
+			read = addBytes(read, kernel.Estimate(use.Bytes()))
+		}
+	}
+	return min(1+read/max(p.weights.size/8, leastBytes), mostParts)
+}
+
+// runInParts does a launch a range of tasks at a time, and calls after at the end of each.
+func (e *execution) runInParts(l *launch, parts int, after func()) {
+	length := l.tasks/parts + 1
+	for first := 0; first < l.tasks; first += length {
+		tasks := min(length, l.tasks-first)
+		if threads := e.recruit(l); threads > 1 {
+			workers.run(laterTasks{l, first}, tasks, l.grain, threads)
+		} else {
+			l.run(0, first, first+tasks)
+		}
+		after()
+	}
+}
+
+// laterTasks is the job of a launch's tasks from some first one on.
+type laterTasks struct {
+	launch *launch
+	first  int
+}
+
+func (j laterTasks) run(thread, begin, end int) { j.launch.run(thread, j.first+begin, j.first+end) }

@@ -29,12 +29,7 @@ func peakBytes(t *testing.T) int {
 func TestCompileNeedsLittleMoreThanTheWeights(t *testing.T) {
 	const width, layers, vocabulary = 1024, 16, 8192
 	const size = 4 * width * (width*layers + 2*vocabulary)
-	path := filepath.Join(t.TempDir(), "weights")
-	require.NoError(t, os.WriteFile(path, nil, 0o600))
-	require.NoError(t, os.Truncate(path, size))
-	f, err := mapped.Open(path)
-	require.NoError(t, err)
-
+	f := zeros(t, size)
 	g, rest := graph.New(), f.Bytes
 	matrix := func(rows int) ops.Tensor {
 		part := rest[:4*rows*width]
@@ -46,7 +41,28 @@ func TestCompileNeedsLittleMoreThanTheWeights(t *testing.T) {
 		x = x.MatMul(matrix(width))
 	}
 	x.MatMul(matrix(vocabulary).Transpose()).Output("logits")
+	assert.InDelta(t, 1, peakOfCompiling(t, g)/size, 0.2)
+}
 
+func TestAWeightThatShrinksIsNeverResidentWhole(t *testing.T) {
+	const rows, width = 32768, 1024
+	g, f := graph.New(), zeros(t, 4*rows*width)
+	maxima := ops.ConstOf(g, f.Array(graph.Float32, f.Bytes, rows, width)).Max(1)
+	maxima.Take(0, ops.Input[int32](g, "ids", 8)).Output("y")
+	assert.Less(t, peakOfCompiling(t, g)/float64(len(f.Bytes)), 0.25)
+}
+
+func zeros(t *testing.T, size int64) *mapped.File {
+	path := filepath.Join(t.TempDir(), "weights")
+	require.NoError(t, os.WriteFile(path, nil, 0o600))
+	require.NoError(t, os.Truncate(path, size))
+	f, err := mapped.Open(path)
+	require.NoError(t, err)
+	return f
+}
+
+// peakOfCompiling returns by how many bytes the resident set grows.
+func peakOfCompiling(t *testing.T, g *graph.Graph) float64 {
 	debug.FreeOSMemory()
 	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
 		t.Skip("the peak cannot be reset: ", err)
@@ -54,6 +70,6 @@ func TestCompileNeedsLittleMoreThanTheWeights(t *testing.T) {
 	before := peakBytes(t)
 	program, err := weft.Compile(g)
 	require.NoError(t, err)
-	assert.InDelta(t, 1, float64(peakBytes(t)-before)/size, 0.2)
 	require.NoError(t, program.Close())
+	return float64(peakBytes(t) - before)
 }
