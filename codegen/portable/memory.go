@@ -68,17 +68,34 @@ func loadOne[T raw](s *step, f frame) { *scalar[T](f, s.dst) = *at[T](f.int(s.a)
 
 func loadInt[T signed](s *step, f frame) { f.setInt(s.dst, int64(*(*T)(pointer(f.int(s.a) + s.imm)))) }
 
+// indexBlock is block, by a route that makes the Go compiler work out the address
+// once. Otherwise it does so again for each index that it widens.
+func indexBlock[I signed](indices unsafe.Pointer, i int) *[blockLanes]I {
+	return (*[blockLanes]I)(pointer(int64(uintptr(indices)) + int64(i)*int64(unsafe.Sizeof(I(0)))))
+}
+
 func gather[T raw, I signed](s *step, f frame) {
 	address, n := f.int(s.a)+s.imm, int(f.int(s.b))
 	mask, indices := f.cell(s.c).word, f.vector(s.d)
 	dst := f.define(s.dst, n)
-	for i := range n {
+	whole := min(bits.TrailingZeros64(^mask), n) &^ (blockLanes - 1) // lanes in leading blocks with none masked off
+	for i := 0; i < whole; i += blockLanes {
+		to, index := block[T](dst, i), indexBlock[I](indices, i)
+		to[0] = *at[T](address, int64(index[0]))
+		to[1] = *at[T](address, int64(index[1]))
+		to[2] = *at[T](address, int64(index[2]))
+		to[3] = *at[T](address, int64(index[3]))
+		to[4] = *at[T](address, int64(index[4]))
+		to[5] = *at[T](address, int64(index[5]))
+		to[6] = *at[T](address, int64(index[6]))
+		to[7] = *at[T](address, int64(index[7]))
+	}
+	for i := whole; i < n; i++ {
 		var x T
-		if mask&1 != 0 {
+		if mask>>(i&63)&1 != 0 {
 			x = *at[T](address, int64(*element[I](indices, i)))
 		}
 		*element[T](dst, i) = x
-		mask >>= 1
 	}
 	for i := n; i%blockLanes != 0; i++ {
 		*element[T](dst, i) = 0
@@ -92,7 +109,20 @@ func store[T raw](s *step, f frame) {
 
 func scatter[T raw, I signed](s *step, f frame) {
 	address, values, indices := f.int(s.a)+s.imm, f.vector(s.c), f.vector(s.d)
-	for i := range int(f.int(s.b)) {
+	n := int(f.int(s.b))
+	whole := n &^ (blockLanes - 1)
+	for i := 0; i < whole; i += blockLanes {
+		from, index := block[T](values, i), indexBlock[I](indices, i)
+		*at[T](address, int64(index[0])) = from[0]
+		*at[T](address, int64(index[1])) = from[1]
+		*at[T](address, int64(index[2])) = from[2]
+		*at[T](address, int64(index[3])) = from[3]
+		*at[T](address, int64(index[4])) = from[4]
+		*at[T](address, int64(index[5])) = from[5]
+		*at[T](address, int64(index[6])) = from[6]
+		*at[T](address, int64(index[7])) = from[7]
+	}
+	for i := whole; i < n; i++ {
 		*at[T](address, int64(*element[I](indices, i))) = *element[T](values, i)
 	}
 }
