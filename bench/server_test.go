@@ -74,12 +74,17 @@ func BenchmarkCallers(b *testing.B) {
 	}
 }
 
-// Only the first of these is made of short tasks.
+// Some of these are many short tasks, and some are one long one.
 var longRuns = []workload{
 	{"matmul", shapes{{1024, 1024}, {1024, 1024}}, matMul},
 	{"sum", shapes{{4, 1 << 22}}, func(_ *model, x []ops.Tensor) ops.Tensor { return x[0].Sin().Sum(1) }},
 	{"scan", shapes{{1 << 24}}, func(_ *model, x []ops.Tensor) ops.Tensor { return x[0].CumSum(0) }},
 	{"sort", shapes{{1 << 22}}, func(_ *model, x []ops.Tensor) ops.Tensor { return x[0].Sort(0) }},
+	{"argsort", shapes{{1 << 21}}, func(_ *model, x []ops.Tensor) ops.Tensor { return x[0].Cast(graph.Float64).ArgSort(0) }},
+	{"gather", shapes{{1 << 24}}, func(_ *model, x []ops.Tensor) ops.Tensor {
+		return x[0].Take(0, x[0].Abs().Mul(2_000_000).Cast(graph.Int32))
+	}},
+	{"softmax", shapes{{2, 1 << 23}}, softmax},
 	{"scatter", shapes{{1 << 22}}, func(_ *model, x []ops.Tensor) ops.Tensor {
 		return x[0].ScatterAdd(0, x[0].Abs().Mul(500_000).Cast(graph.Int32), x[0])
 	}},

@@ -18,6 +18,9 @@ type emitter struct {
 	values [64]ir.Value // of each variable, at the start of the current tile
 	shares map[shape.Dim]bounds
 
+	mayStop   bool              // a run can be cancelled during this kernel
+	stretches map[shape.Dim]int // of the current stage's long loops
+
 	// The stage being written.
 	*nest
 	reach   map[*kernel.Expr]shape.VarSet
@@ -40,13 +43,13 @@ type instance struct {
 	at   position
 }
 
-func emit(m ir.Machine, s *schedule, out *Kernel) *ir.Func {
-	e := &emitter{Builder: ir.NewBuilder(m), schedule: s, out: out, shares: map[shape.Dim]bounds{}}
+func emit(m ir.Machine, s *schedule, out *Kernel, mayStop bool) *ir.Func {
+	e := &emitter{Builder: ir.NewBuilder(m), schedule: s, out: out, shares: map[shape.Dim]bounds{}, mayStop: mayStop}
 	e.Loop(e.Typed(ir.Begin, ir.Int), e.Typed(ir.End, ir.Int), 1, nil, func(task ir.Value, _ []ir.Value) []ir.Value {
 		e.findShares(task)
 		for _, n := range s.nests {
 			e.Fence()
-			e.stage(n)
+			e.unlessStopped(n, e.stage)
 		}
 		return nil
 	})
@@ -84,7 +87,7 @@ func (e *emitter) stage(n *nest) {
 		r.offset = e.localOffset(r.Access)
 		e.refs[r.load] = &r
 	}
-	e.copies, e.tail = [3]int{1, 1, 1}, ir.None
+	e.copies, e.tail, e.stretches = [3]int{1, 1, 1}, ir.None, e.planStretches()
 	e.parallel(n.Loops)
 }
 

@@ -75,7 +75,7 @@ func (e *emitter) size(d shape.Dim) ir.Value {
 	if at < 0 {
 		at, e.out.Sizes = len(e.out.Sizes), append(e.out.Sizes, d)
 	}
-	return e.param(len(e.out.Buffers) + at)
+	return e.param(len(e.out.Buffers) + 1 + at)
 }
 
 func (e *emitter) param(i int) ir.Value {

@@ -22,6 +22,9 @@ type bounds struct {
 // A loopBody takes a loop's variables and returns their next values.
 type loopBody func(vars []ir.Value) []ir.Value
 
+// A tripBody is a loopBody that takes the index too.
+type tripBody = func(index ir.Value, vars []ir.Value) []ir.Value
+
 func (e *emitter) whole(v shape.Dim) bounds { return bounds{from: e.Int(0), to: e.size(v.Extent())} }
 
 // sweep covers a range of v with whole tiles, then with smaller ones.
@@ -38,9 +41,12 @@ func (e *emitter) sweep(v shape.Dim, r bounds, vars []ir.Value, body loopBody) [
 		return body(vars)
 	}
 	tiles := func(from, to ir.Value, length int) {
-		vars = e.Loop(from, to, length, vars, func(index ir.Value, vars []ir.Value) []ir.Value {
-			return trip(index, length, ir.None, vars)
-		})
+		tile := func(index ir.Value, vars []ir.Value) []ir.Value { return trip(index, length, ir.None, vars) }
+		if length == unit {
+			vars = e.along(v, from, to, length, vars, tile)
+		} else { // it covers only what whole tiles left
+			vars = e.Loop(from, to, length, vars, tile)
+		}
 	}
 	if r.most > 0 && r.most%unit != 0 && v.Extent().Mod(shape.Const(r.most)).Is(0) { // every share ends in the same short tile
 		rest := r.most % unit

@@ -121,7 +121,7 @@ func (a *accumulation) loops(depth int, vars []ir.Value) []ir.Value {
 		return sweep(all, vars)
 	}
 	end := a.bounded(v, all, a.Over[depth+1:]).to
-	return a.Loop(all.from, end, a.block, vars, func(from ir.Value, vars []ir.Value) []ir.Value {
+	return a.along(v, all.from, end, a.block, vars, func(from ir.Value, vars []ir.Value) []ir.Value {
 		block := bounds{from: from, to: a.Op(ir.Min, a.Op(ir.Add, from, a.Int(a.block)), all.to)}
 		if half := len(vars) / 2; !a.plain {
 			return a.carry(vars[:half], sweep(block, vars[half:]))
@@ -145,7 +145,7 @@ func (a *accumulation) stopsEarly() bool {
 func (a *accumulation) untilDecided(all bounds, vars []ir.Value, sweep func(bounds, []ir.Value) []ir.Value) []ir.Value {
 	unit := a.unit(a.spans[across].v)
 	block, start := ceilDiv(longBlock, unit)*unit, a.toNumber(a.literal(a.expr.Op.Identity(graph.Bool)))
-	return a.Loop(all.from, all.to, block, append([]ir.Value{a.Int(1)}, vars...), func(from ir.Value, vars []ir.Value) []ir.Value {
+	return a.along(a.Over[len(a.Over)-1], all.from, all.to, block, append([]ir.Value{a.Int(1)}, vars...), func(from ir.Value, vars []ir.Value) []ir.Value {
 		return a.If(vars[0], vars, func() []ir.Value {
 			next := sweep(bounds{from: from, to: a.Op(ir.Min, a.Op(ir.Add, from, a.Int(block)), all.to)}, vars[1:])
 			decided := a.Typed(ir.Any, ir.Int, a.Op(ir.NotEqual, a.tree(next), start))

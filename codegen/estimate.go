@@ -2,6 +2,7 @@ package codegen
 
 import (
 	"math"
+	"slices"
 
 	"github.com/weft-tensor/weft/passes/kernel"
 	"github.com/weft-tensor/weft/shape"
@@ -13,7 +14,7 @@ import (
 // the buffers. Weights are cold if they do not stay in cache from run to run.
 func (n *nest) totalCycles(cold bool) shape.Dim {
 	const precision, bytesPerCycle = 256, 24
-	cycles, weights := n.cycles, 0.0
+	cycles, weights := n.cycles+n.missCycles(), 0.0
 	counted := map[*kernel.Buffer]bool{}
 	for _, a := range n.Accesses() {
 		stream := min(float64(kernel.Estimate(a.Buffer.Bytes())), 8*kernel.Trips(n.Vars()...)) / bytesPerCycle
@@ -29,9 +30,28 @@ func (n *nest) totalCycles(cold bool) shape.Dim {
 	if cold {
 		weights *= 4
 	}
-	each := cycles / max(kernel.Trips(n.Vars()...), 1)
-	points := extents(n.Vars()).Size().Add(extents(n.Loops).Size().Div(shape.Const(precision)))
+	sizes := extents(n.Vars())
+	if at := slices.Index(n.Vars(), n.spans[across].v); at >= 0 && n.pitch(across) > 1 {
+		if _, static := sizes[at].Int(); !static { // however few its lanes in a run, a vector takes as long
+			sizes[at] = sizes[at].CeilDiv(shape.Const(n.pitch(across))).Times(n.pitch(across))
+		}
+	}
+	each := cycles / max(float64(kernel.Estimate(sizes.Size())), 1)
+	points := sizes.Size().Add(extents(n.Loops).Size().Div(shape.Const(precision)))
 	return points.Times(int(math.Ceil(each * precision))).Div(shape.Const(precision)).Plus(int(weights))
+}
+
+// missCycles is the wait for memory when a gather or a scatter jumps about in a buffer that may not fit the cache.
+func (n *nest) missCycles() (cycles float64) {
+	const cachedBytes, miss = 1 << 20, 24
+	for _, a := range n.Accesses() {
+		picks := a.Index.Vars() >> kernel.FirstPick << kernel.FirstPick
+		if _, bytes := a.Buffer.Bytes().Range(); picks != 0 && bytes > cachedBytes {
+			jumps := slices.DeleteFunc(n.Vars(), func(v shape.Dim) bool { return n.Reach(picks)&v.Vars() == 0 })
+			cycles += miss * kernel.Trips(jumps...)
+		}
+	}
+	return cycles
 }
 
 // flops counts the arithmetic ops that the stage's formula asks for.

@@ -51,6 +51,9 @@ func (g *generator) generate(k *kernel.Kernel, into *[]*Kernel) {
 	*into = append(*into, out)
 }
 
+// mayStop reports whether the kernel being written can be cancelled. Those of the setup and the commit cannot.
+func (g *generator) mayStop() bool { return g.into == &g.program.Kernels }
+
 func (g *generator) write(s *schedule) *Kernel {
 	k := &Kernel{Tasks: s.tasks(), Scratch: s.scratchBytes, Loops: s.String}
 	for _, n := range s.nests {
@@ -68,7 +71,7 @@ func (g *generator) write(s *schedule) *Kernel {
 	for i := range k.Buffers {
 		k.Buffers[i].Over = s.overwritable(k.Buffers[i].Buffer)
 	}
-	k.Func = g.funcs.intern(emit(g.machine, s, k))
+	k.Func = g.funcs.intern(emit(g.machine, s, k, g.mayStop()))
 	for _, n := range s.nests {
 		k.Traits |= n.traits
 	}

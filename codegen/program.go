@@ -19,9 +19,12 @@ type Program struct {
 // A Kernel is a function of a range of tasks. Tasks are independent, and the
 // result does not depend on which thread runs which.
 type Kernel struct {
-	// Func's parameters are the address of each of Buffers, then the value of
-	// each of Sizes. Kernels that differ only in those share one Func. The
-	// address of an empty buffer must still point at 64 readable bytes.
+	// Func's parameters are the address of each of Buffers, the address of the stop
+	// word, and the value of each of Sizes. Kernels that differ only in those share
+	// one Func. The address of an empty buffer must still point at 64 readable bytes.
+	//
+	// The stop word has 32 bits, and is 0. If it becomes 1 and stays so, a Stoppable
+	// kernel soon returns, and what it writes is undefined: no kernel may read it.
 	Func    *ir.Func
 	Buffers []Use
 	Sizes   []shape.Dim
@@ -72,4 +75,5 @@ const (
 	Blocked                         // a task takes as many panels as the cache holds
 	Straightened                    // an operand that is read an element at a time is packed
 	Twin                            // it stands in for another kernel when there is only one row
+	Stoppable                       // a task may be long, so it reads the stop word
 )

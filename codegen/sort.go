@@ -11,22 +11,25 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
+const sortStretch = 1 << 10 // trips
+
 // sort makes a kernel with a task for each row. It is a merge sort in the IR
 // where lanes can be shuffled and a key and its place fit one lane together.
 // Otherwise the runtime's radix sort stands in.
 func (g *generator) sort(s *kernel.Stage) *Kernel {
-	const cyclesPerElement = 12
 	sizes, from := s.Sort.Shape, s.Value.DType
 	last := len(sizes) - 1
 	order := Sort{Length: sizes[last], Descending: s.Sort.Attrs.Descending, Indices: s.Sort.Op == graph.ArgSort}
-	k := &Kernel{Tasks: sizes[:last].Size(), Cycles: sizes.Size().Times(cyclesPerElement), Sites: s.Sites}
+	_, longest := order.Length.Range()
+	cycles := max(2*bits.Len(uint(min(longest, 1<<20))), 12) // for each element
+	k := &Kernel{Tasks: sizes[:last].Size(), Cycles: sizes.Size().Times(cycles), Sites: s.Sites}
 	g.use(k, s)
 	text := s.Statements()[0] + "\n"
 	k.Loops = func() string { return text }
-	if _, longest := order.Length.Range(); !g.machine.Shuffles || order.Indices && (from.Size() == 8 || longest > math.MaxInt32) {
-		k.Sort = &order
+	if !g.machine.Shuffles || order.Indices && (from.Size() == 8 || longest > math.MaxInt32) {
+		k.Sort, k.Traits = &order, Stoppable
 	} else {
-		k.Func = g.funcs.intern(writeMergeSort(g.machine, k, order, from))
+		k.Func = g.funcs.intern(writeMergeSort(g.machine, k, order, from, g.mayStop() && longest > stretchCycles/cycles))
 	}
 	return k
 }
@@ -41,8 +44,8 @@ type mergeSorter struct {
 	vectors int // in a block
 }
 
-func writeMergeSort(m ir.Machine, k *Kernel, order Sort, dtype graph.DType) *ir.Func {
-	s := &mergeSorter{emitter: &emitter{Builder: ir.NewBuilder(m), out: k, nest: &nest{}}, Sort: order, dtype: dtype, key: vectorType(dtype).Bits()}
+func writeMergeSort(m ir.Machine, k *Kernel, order Sort, dtype graph.DType, mayStop bool) *ir.Func {
+	s := &mergeSorter{emitter: &emitter{Builder: ir.NewBuilder(m), out: k, nest: &nest{}, mayStop: mayStop}, Sort: order, dtype: dtype, key: vectorType(dtype).Bits()}
 	_, longest := order.Length.Range()
 	if order.Indices && (!dtype.IsInteger() || dtype.Size() > 1 || longest > 1<<16) { // a byte and a short place share 32 bits
 		s.key = ir.I64
@@ -86,7 +89,7 @@ func (s *mergeSorter) keyStorage() ir.Storage {
 
 func (s *mergeSorter) each(from, to ir.Value, step int, body func(at ir.Value)) {
 	s.Fence()
-	s.Loop(from, to, step, nil, func(at ir.Value, _ []ir.Value) []ir.Value {
+	s.stretched(sortStretch*step, from, to, step, nil, func(at ir.Value, _ []ir.Value) []ir.Value {
 		body(at)
 		return nil
 	})
@@ -237,6 +240,7 @@ func (s *mergeSorter) mergeRuns(keys, size ir.Value, levels int) ir.Value {
 }
 
 // mergePair keeps the largest keys so far in registers, and merges in a chunk of whichever run has the smaller next key.
+// It stays within the runs even if a stop has left them unsorted.
 func (s *mergeSorter) mergePair(start, middle, end, out ir.Value) {
 	n := s.vectors / 2
 	chunk, one := n*s.vectorBytes(), s.Int(1)
@@ -245,7 +249,7 @@ func (s *mergeSorter) mergePair(start, middle, end, out ir.Value) {
 	}
 	last := s.Op(ir.Add, out, s.Op(ir.Sub, s.Op(ir.Sub, end, start), s.Int(chunk)))
 	first := append([]ir.Value{s.Op(ir.Add, start, s.Int(chunk)), middle}, s.read(start, n)...)
-	final := s.Loop(out, last, chunk, first, func(to ir.Value, vars []ir.Value) []ir.Value {
+	final := s.stretched(sortStretch*chunk, out, last, chunk, first, func(to ir.Value, vars []ir.Value) []ir.Value {
 		a, b := vars[0], vars[1]
 		smaller := s.Typed(ir.Any, ir.Int, s.Op(ir.LessEqual, head(a), head(b)))
 		takesA := s.Op(ir.Min, s.Op(ir.Max, smaller, s.Op(ir.Sub, one, s.Op(ir.Sub, end, b))), s.Op(ir.Sub, middle, a))

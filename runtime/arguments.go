@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"context"
 	"maps"
 	"slices"
 
@@ -165,16 +166,21 @@ func (c *Call) measureOutputs() (owned int, err error) {
 	return owned, err
 }
 
-func (c *Call) allocateOutputs() {
+func (c *Call) allocateOutputs(ctx context.Context) error {
 	for i, out := range c.program.outputs {
 		if arg, size := &c.outputs[i], c.cells[out.bytes]; !arg.given {
 			if cap(arg.owned) < size || arg.owned == nil { // an empty output is not nil, which JSON would tell apart
-				arg.owned = memory.BytesOf(make([]uint64, max(size, cap(arg.owned)*3/2)/8+1))
+				words, err := newWords(ctx, max(size, cap(arg.owned)*3/2)/8+1)
+				if err != nil {
+					return err
+				}
+				arg.owned = memory.BytesOf(words)
 			}
 			arg.owned = arg.owned[:size]
 		}
 	}
 	c.sized = true
+	return nil
 }
 
 // placeArguments decides the memory that kernels use for each input and output.

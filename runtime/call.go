@@ -72,9 +72,8 @@ func (c *Call) Rebind(inputs, outputs Arrays, bindings ...Binding) error {
 		return c.err
 	}
 	defer c.leave()
-	if c.err = c.prepare(impatient); errors.Is(c.err, context.Canceled) {
-		c.err = nil
-		c.allocateOutputs()
+	if c.err = c.prepare(context.Background(), impatient); errors.Is(c.err, context.Canceled) {
+		c.err = c.allocateOutputs(context.Background())
 	}
 	return c.err
 }
@@ -111,7 +110,7 @@ func (c *Call) leave() {
 }
 
 // Run computes the outputs and updates the states. If it fails or is cancelled,
-// no state has changed, but the outputs may be partly written.
+// no state has changed, but what the outputs hold is undefined.
 func (c *Call) Run(ctx context.Context) error { return c.run(ctx, nil) }
 
 func (c *Call) run(ctx context.Context, times []time.Duration) error {
@@ -133,7 +132,7 @@ func (c *Call) execute(ctx context.Context, e *execution) error {
 		return err
 	}
 	if c.isStale() {
-		if err := c.prepare(ctx); err != nil {
+		if err := c.prepare(ctx, ctx); err != nil {
 			return err
 		}
 	}
@@ -157,7 +156,7 @@ func (c *Call) execute(ctx context.Context, e *execution) error {
 			return err
 		}
 	}
-	if len(p.states) > 0 {
+	if p.updates {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -188,7 +187,8 @@ func (c *Call) isStale() bool {
 }
 
 // prepare works out all that depends on sizes and addresses, between enter and leave.
-func (c *Call) prepare(ctx context.Context) error {
+// It waits for other runs' memory only as long as patience lasts.
+func (c *Call) prepare(ctx, patience context.Context) error {
 	c.sized, c.prepared = false, false
 	if err := c.solveSizes(); err != nil {
 		return err
@@ -196,7 +196,7 @@ func (c *Call) prepare(ctx context.Context) error {
 	if c.anticipates {
 		c.anticipates = false
 		c.anticipate()
-		return c.prepare(ctx)
+		return c.prepare(ctx, patience)
 	}
 	owned, err := c.measureOutputs()
 	if err != nil {
@@ -207,10 +207,12 @@ func (c *Call) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := c.program.budget.claim(ctx, c.arena, size, owned); err != nil {
+	if err := c.program.budget.claim(patience, c.arena, size, owned); err != nil {
 		return err
 	}
-	c.allocateOutputs()
+	if err := c.allocateOutputs(ctx); err != nil {
+		return err
+	}
 	c.placeArguments(c.occupy(size))
 	for i, state := range c.program.states {
 		c.bind(state.buffer, c.states[i].Storage())

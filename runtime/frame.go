@@ -20,6 +20,7 @@ type frame struct {
 	planner  planner
 	params   []uint64
 	launches []launch
+	watcher  watcher
 
 	cores    int      // that launches were divided for; 0 if none is worth sharing
 	needs    []int    // scratch bytes of each thread, its spill area included
@@ -139,12 +140,13 @@ func (f *frame) bind(b *buffer, bytes []byte) { f.cells[b.address] = int(address
 
 // fill writes every kernel's parameters, once all cells are known.
 func (f *frame) fill() {
+	f.cells[f.stop] = int(uintptr(unsafe.Pointer(&f.watcher.stop)))
 	for i, c := range f.schedule.params {
 		f.params[i] = uint64(f.cells[c])
 	}
 	if unsafe.Sizeof(0) == 4 { // an address is not a signed number
 		for _, s := range f.steps {
-			for i := range s.Buffers {
+			for i := range len(s.Buffers) + 1 {
 				f.params[s.params+i] &= 1<<32 - 1
 			}
 		}

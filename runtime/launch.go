@@ -2,11 +2,17 @@ package runtime
 
 import (
 	"context"
+	goruntime "runtime"
 	"time"
 	"unsafe"
 
+	"github.com/weft-tensor/weft/codegen"
 	"github.com/weft-tensor/weft/internal/memory"
 )
+
+// headroom is how much shorter calls are cut than their estimates allow. Those
+// know nothing of page faults, which can make a streaming kernel ten times slower.
+const headroom = 4
 
 // A launch is a step that is ready to run.
 type launch struct {
@@ -16,6 +22,7 @@ type launch struct {
 	tasks  int
 	small  bool // it is one short call on the caller's goroutine
 	long   bool // a call into machine code would hold up the collector
+	stops  bool // a task would hold up a cancellation, and can be stopped
 	poll   bool // enough work has gone by to look at the context afterwards
 
 	threads int
@@ -36,6 +43,7 @@ func (f *frame) divide() {
 		s, l := &f.steps[i], &f.launches[i]
 		l.call, l.entry, l.params = s.code.Call, s.code.Entry, &f.params[s.params]
 		f.share(l, f.cells[s.tasks], f.cells[s.cycles], f.cells[s.scratch])
+		l.stops = l.stops && s.Traits&codegen.Stoppable != 0
 		if sincePoll += l.cycles; sincePoll >= mostChunk {
 			l.poll, sincePoll = true, 0
 		}
@@ -56,7 +64,7 @@ func (f *frame) share(l *launch, tasks, cycles, scratch int) {
 		cycles = max(cycles, leastShare*min(tasks, 64))
 	}
 	l.scratch, l.tasks, l.cycles, l.threads, l.cut = &f.scratch, tasks, cycles, 1, tasks
-	l.small, l.long, l.poll = false, false, false
+	l.small, l.long, l.stops, l.poll = false, false, false, false
 	if tasks <= 0 {
 		return
 	}
@@ -67,11 +75,12 @@ func (f *frame) share(l *launch, tasks, cycles, scratch int) {
 		perCycle := float64(tasks) / float64(cycles)
 		tasksIn := func(work int) int { return max(int(min(float64(work)*perCycle, float64(tasks))), 1) }
 		l.threads = min(f.cores, f.settings.Threads, tasks, cycles/leastShare)
-		l.cut = tasksIn(mostChunk)
-		l.grain = min(max(tasks/(l.threads*chunksPerShare), tasksIn(leastChunk)), l.cut)
+		l.cut = tasksIn(mostChunk / headroom)
+		l.grain = min(max(tasks/(l.threads*chunksPerShare), tasksIn(leastChunk)), tasksIn(mostChunk))
 	}
-	l.long = l.entry != 0 && cycles > longCall && cycles/tasks > longCall
-	l.small = l.threads == 1 && l.cut == tasks && !l.long
+	l.stops = cycles > longCall && cycles/tasks > longCall
+	l.long = l.stops && l.entry != 0
+	l.small = l.threads == 1 && l.cut == tasks && !l.stops
 	need := lines(addBytes(f.spill, max(scratch, memory.Line)))
 	for t := range l.threads {
 		if t == len(f.needs) {
@@ -114,6 +123,10 @@ func (e *execution) launch(ctx context.Context, l *launch) {
 	if l.cycles > mostChunk { // and so the caller looks at ctx afterwards
 		l.ctx = ctx
 		defer func() { l.ctx = nil }()
+		if l.stops && ctx.Done() != nil {
+			e.watcher.watch(ctx.Done())
+			defer e.watcher.dismiss()
+		}
 	}
 	if threads := e.recruit(l); threads > 1 {
 		workers.run(l, l.tasks, l.grain, threads)
@@ -157,6 +170,9 @@ func (e *execution) finish() {
 func (l *launch) run(thread, begin, end int) {
 	for ; begin < end && (l.ctx == nil || l.ctx.Err() == nil); begin += l.cut {
 		l.runCut(thread, begin, min(begin+l.cut, end))
+		if goruntime.GOARCH == "wasm" && l.ctx != nil { // nothing is preempted there, so no deadline would ever pass
+			goruntime.Gosched()
+		}
 	}
 }
 

@@ -37,7 +37,8 @@ type Program struct {
 	equations       []equation
 	requirements    []requirement
 	checks          []check
-	commit          int // the first step that may overwrite state
+	commit          int  // the first step that may overwrite state
+	updates         bool // a run changes some state
 
 	life   sync.RWMutex // runs hold it for reading, so that Close waits for them
 	closed bool
@@ -94,7 +95,7 @@ func Load(compiled *codegen.Program, module *codegen.Module, sites map[string]gr
 	for _, f := range p.formulas {
 		p.add(true, f.dim)
 	}
-	for _, r := range distinct(plan.Requirements) {
+	for _, r := range graph.Distinct(plan.Requirements) {
 		p.requirements = append(p.requirements, requirement{r, p.add(false, r.A, r.B)})
 	}
 	p.sizes = nil
@@ -149,7 +150,7 @@ func (p *Program) describeStates(plan *kernel.Plan) {
 	}
 	for _, u := range plan.Updates {
 		state := &p.states[p.stateNumbers[u.State.State]]
-		state.writes = true
+		state.writes, p.updates = true, true
 		if axis, grows := state.State.GrowingAxis(); grows {
 			state.length = p.size(u.Shape[axis])
 		}
@@ -163,7 +164,7 @@ func (p *Program) Run(ctx context.Context, inputs Arrays, bindings ...Binding) (
 }
 
 // RunInto is Run, but it writes the given outputs where they lie, under the rules
-// of Bind, and allocates only the rest. If it fails, they may be partly written.
+// of Bind, and allocates only the rest. If it fails, what they hold is undefined.
 func (p *Program) RunInto(ctx context.Context, inputs, outputs Arrays, bindings ...Binding) (Arrays, error) {
 	c := p.borrow()
 	defer p.giveBack(c)

@@ -23,7 +23,8 @@ type schedule struct {
 	tenants  [][]*buffer // of each slot; all but the first took it over in place
 	slots    []slot      // with no sizes yet
 	sizes    map[shape.Dim]cell
-	spill    int // bytes below each thread's scratch pointer
+	stop     cell // the address of the frame's stop word
+	spill    int  // bytes below each thread's scratch pointer
 }
 
 type cell int32
@@ -52,9 +53,10 @@ type buffer struct {
 }
 
 // newSchedule numbers the kernels. The arena holds the buffers that inArena
-// picks, and those in pinned last until the step numbered until begins.
+// picks, and those in pinned last through the step numbered until.
 func newSchedule(kernels []*codegen.Kernel, module *codegen.Module, inArena func(*kernel.Buffer) bool, pinned []*kernel.Buffer, until int) *schedule {
 	s := &schedule{buffers: map[*kernel.Buffer]*buffer{}, sizes: map[shape.Dim]cell{}}
+	s.stop = s.newCell(0)
 	for _, k := range kernels {
 		s.addStep(k, module)
 	}
@@ -87,6 +89,7 @@ func (s *schedule) addStep(k *codegen.Kernel, module *codegen.Module) {
 		}
 		s.params = append(s.params, b.address)
 	}
+	s.params = append(s.params, s.stop)
 	for _, size := range sizes {
 		s.params = append(s.params, s.size(size))
 	}

@@ -15,7 +15,7 @@ type word interface {
 }
 
 // sortCode returns a sort kernel as code whose parameters are the source, the
-// destination and the length of a row, and the scratch memory that it needs.
+// destination, the stop word and the length of a row, and the scratch memory that it needs.
 func sortCode(s *codegen.Sort, dtype graph.DType) (code *codegen.Code, scratch shape.Dim) {
 	code = &codegen.Code{Slowdown: 1}
 	switch dtype.Size() {
@@ -40,6 +40,7 @@ type sorter[W word] struct {
 	infinity W // its bits, if the elements are floats
 	reverse  W // all ones for a descending sort
 	indices  bool
+	stop     *stopWord // of the call in progress
 }
 
 func newSorter[W word](s *codegen.Sort, dtype graph.DType) sorter[W] {
@@ -55,9 +56,9 @@ func newSorter[W word](s *codegen.Sort, dtype graph.DType) sorter[W] {
 }
 
 func (s sorter[W]) call(_ uintptr, params *uint64, scratch unsafe.Pointer, begin, end int) {
-	args := unsafe.Slice(params, 3)
-	n := int(args[2])
-	if n == 0 {
+	args := unsafe.Slice(params, 4)
+	n := int(args[3])
+	if s.stop = (*stopWord)(pointer(args[2])); n == 0 {
 		return
 	}
 	for row := begin; row < end; row++ {
@@ -66,14 +67,16 @@ func (s sorter[W]) call(_ uintptr, params *uint64, scratch unsafe.Pointer, begin
 			words := unsafe.Add(scratch, 8*n)
 			r := records[W]{rowAt[W](words, 0, n), rowAt[int64](pointer(args[1]), row, n)}
 			s.encode(r.keys, src)
-			for i := range r.places {
-				r.places[i] = int64(i)
+			for begin, end := range s.stop.stretches(n) {
+				for i := begin; i < end; i++ {
+					r.places[i] = int64(i)
+				}
 			}
-			r.sort(records[W]{rowAt[W](words, 1, n), rowAt[int64](scratch, 0, n)})
+			r.sort(records[W]{rowAt[W](words, 1, n), rowAt[int64](scratch, 0, n)}, s.stop)
 		} else {
 			dst := rowAt[W](pointer(args[1]), row, n)
 			s.encode(dst, src)
-			records[W]{keys: dst}.sort(records[W]{keys: rowAt[W](scratch, 0, n)})
+			records[W]{keys: dst}.sort(records[W]{keys: rowAt[W](scratch, 0, n)}, s.stop)
 			s.decode(dst, src)
 		}
 	}
@@ -97,14 +100,16 @@ func (s sorter[W]) floatKey(x W) W {
 }
 
 func (s sorter[W]) encode(keys, src []W) {
-	if s.infinity == 0 {
-		for i, x := range src {
-			keys[i] = x ^ s.sign ^ s.reverse
+	for begin, end := range s.stop.stretches(len(src)) {
+		if keys := keys[begin:end]; s.infinity == 0 {
+			for i, x := range src[begin:end] {
+				keys[i] = x ^ s.sign ^ s.reverse
+			}
+		} else {
+			for i, x := range src[begin:end] {
+				keys[i] = s.floatKey(x) ^ s.reverse
+			}
 		}
-		return
-	}
-	for i, x := range src {
-		keys[i] = s.floatKey(x) ^ s.reverse
 	}
 }
 
@@ -115,17 +120,30 @@ func (s sorter[W]) decode(keys, src []W) {
 		s.encode(keys, keys)
 		return
 	}
-	for i := 0; i < len(keys); {
-		if key := keys[i] ^ s.reverse; key != s.sign && key != ^W(0) {
-			signed := key - s.sign
-			keys[i] = (signed ^ negative(signed)) - negative(signed) | signed&s.sign
-			i++
-		} else {
-			for _, x := range src {
-				if s.floatKey(x) == key {
-					keys[i] = x
-					i++
-				}
+	zero, nan := len(keys), len(keys) // where the next of each belongs
+	for begin, end := range s.stop.stretches(len(keys)) {
+		for i := begin; i < end; i++ {
+			switch key := keys[i] ^ s.reverse; key {
+			case s.sign:
+				zero = min(zero, i)
+			case ^W(0):
+				nan = min(nan, i)
+			default:
+				signed := key - s.sign
+				keys[i] = (signed ^ negative(signed)) - negative(signed) | signed&s.sign
+			}
+		}
+	}
+	if min(zero, nan) == len(keys) {
+		return
+	}
+	for begin, end := range s.stop.stretches(len(src)) {
+		for _, x := range src[begin:end] {
+			switch s.floatKey(x) {
+			case s.sign:
+				keys[zero], zero = x, zero+1
+			case ^W(0):
+				keys[nan], nan = x, nan+1
 			}
 		}
 	}
@@ -146,59 +164,69 @@ func (r records[W]) slice(begin, end int) records[W] {
 
 // sort is stable. It sorts by only as many leading digits as should tell this
 // many keys apart, least significant first, and then each run that they left tied.
-func (r records[W]) sort(spare records[W]) {
+func (r records[W]) sort(spare records[W], stop *stopWord) {
 	const short, margin = 24, 9 // a float's leading bits say little
 	if len(r.keys) <= short {
 		r.insertionSort()
 		return
 	}
 	var varying W
-	for _, key := range r.keys {
-		varying |= key ^ r.keys[0]
+	for begin, end := range stop.stretches(len(r.keys)) {
+		for _, key := range r.keys[begin:end] {
+			varying |= key ^ r.keys[0]
+		}
 	}
 	high := bits.Len64(uint64(varying))
 	low := max(high-(bits.Len(uint(len(r.keys)))+margin+7)&^7, 0)
 	from, to := r, spare.slice(0, len(r.keys))
 	for shift := low; shift < high; shift += 8 {
 		if uint8(varying>>shift) != 0 {
-			from.distribute(to, uint(shift))
+			from.distribute(to, uint(shift), stop)
 			from, to = to, from
 		}
 	}
 	if &from.keys[0] != &r.keys[0] {
-		copy(r.keys, from.keys)
-		copy(r.places, from.places)
+		for begin, end := range stop.stretches(len(r.keys)) {
+			dst, src := r.slice(begin, end), from.slice(begin, end)
+			copy(dst.keys, src.keys)
+			copy(dst.places, src.places)
+		}
 	}
 	if varying&(1<<low-1) == 0 {
 		return
 	}
-	for begin, end := 0, 1; begin < len(r.keys); begin, end = end, end+1 {
-		for end < len(r.keys) && (r.keys[end]^r.keys[begin])>>(low&63) == 0 {
+	for begin, end := 0, 1; begin < len(r.keys) && !stop.isSet(); begin, end = end, end+1 {
+		for end < len(r.keys) && (r.keys[end]^r.keys[begin])>>(low&63) == 0 && !stop.isSet() {
 			end++
 		}
 		if end-begin > 1 {
-			r.slice(begin, end).sort(spare)
+			r.slice(begin, end).sort(spare, stop)
 		}
 	}
 }
 
 // distribute copies r to dst in the order of the eight bits from shift up.
-func (r records[W]) distribute(dst records[W], shift uint) {
+func (r records[W]) distribute(dst records[W], shift uint, stop *stopWord) {
 	shift &= 63
 	var next [256]int
-	for _, key := range r.keys {
-		next[uint8(uint64(key)>>shift)]++
+	for begin, end := range stop.stretches(len(r.keys)) {
+		for _, key := range r.keys[begin:end] {
+			next[uint8(uint64(key)>>shift)]++
+		}
 	}
 	total := 0
 	for digit := range next {
 		next[digit], total = total, total+next[digit]
 	}
-	for i, key := range r.keys {
-		digit := uint8(uint64(key) >> shift)
-		at := next[digit]
-		next[digit] = at + 1
-		if dst.keys[at] = key; r.places != nil {
-			dst.places[at] = r.places[i]
+	for begin, end := range stop.stretches(len(r.keys)) {
+		part := r.slice(begin, end)
+		for i, key := range part.keys {
+			digit := uint8(uint64(key) >> shift)
+			at := next[digit]
+			next[digit] = at + 1
+			if dst.keys[at] = key; part.places != nil {
+				dst.places[at] = part.places[i]
+			}
 		}
 	}
 }

@@ -28,7 +28,7 @@ func sorting(tb testing.TB, src graph.Array, descending, indices bool) (func(), 
 	bytes, _ := size.Int()
 	dst, scratch := graph.FromBytes(dtype, guard.Bytes(tb, rows*n*dtype.Size()), rows, n), guard.Bytes(tb, lines(max(bytes, 1)))
 	return func() {
-		params := []uint64{uint64(addressOf(src.Bytes())), uint64(addressOf(dst.Bytes())), uint64(n)}
+		params := []uint64{uint64(addressOf(src.Bytes())), uint64(addressOf(dst.Bytes())), uint64(addressOf(nil)), uint64(n)}
 		code.Call(0, &params[0], unsafe.Pointer(&scratch[0]), 0, rows)
 	}, dst
 }
