@@ -33,7 +33,7 @@ func (c *Call) findOverlaps() error {
 			if other.start() >= out.end() {
 				break
 			}
-			if collide(out, other) {
+			if !alternate(out, other) && collide(out, other) {
 				return mistake("outputs %q and %q overlap", ports[i].Name, ports[j].Name)
 			}
 		}
@@ -74,8 +74,32 @@ func isNested(a graph.Array) bool {
 	return true
 }
 
+// alternate reports whether two arrays, sorted by address, keep to different parts of some
+// period, as the channels of an image or blocks of a matrix's columns do. Then they share no byte.
+func alternate(a, b *argument) bool {
+	for axis := range a.Shape() {
+		if period := distance(a.Array, axis) * a.DType().Size(); period > 0 {
+			if gap := int(b.start()-a.start()) % period; a.spanWithin(period) <= gap && gap+b.spanWithin(period) <= period {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// spanWithin returns the bytes that an array covers along the axes that do not step by whole periods.
+func (a *argument) spanWithin(period int) int {
+	span := a.DType().Size()
+	for axis, size := range a.Shape() {
+		if step := distance(a.Array, axis) * a.DType().Size(); step%period != 0 {
+			span += step * (size - 1)
+		}
+	}
+	return span
+}
+
 // collide reports whether any byte belongs to two elements of the arrays, which
-// are sorted by address. It visits every element, to let interleaved outputs through.
+// are sorted by address. It visits every element, so it is the last resort.
 func collide(arrays ...*argument) bool {
 	base, end := arrays[0].start(), max(arrays[0].end(), arrays[len(arrays)-1].end())
 	taken := make([]uint8, (end-base)/8+1)
