@@ -37,7 +37,7 @@ type KernelListing struct {
 	Name    string
 	Setup   bool // it ran once, when the program was compiled
 	Buffers []BufferUse
-	Loops   string   // empty for a sort in Go
+	Loops   string
 	Lines   []string // of the user's program, as main.go:12
 
 	code   *codegen.Code
@@ -57,13 +57,10 @@ func (p *Program) Listing() (kernels []KernelListing) {
 	first := map[*codegen.Code]string{}
 	for title, k := range p.titled {
 		code := p.module.Code[k.Func]
-		listing := KernelListing{Name: title, Setup: len(kernels) < len(p.setup), Lines: positions(k), code: code, sameAs: first[code]}
+		listing := KernelListing{Name: title, Setup: len(kernels) < len(p.setup), Loops: k.Loops(), Lines: positions(k), code: code, sameAs: first[code]}
 		first[code] = cmp.Or(first[code], title)
 		for _, use := range k.Buffers {
 			listing.Buffers = append(listing.Buffers, describeUse(use))
-		}
-		if k.Loops != nil {
-			listing.Loops = k.Loops()
 		}
 		kernels = append(kernels, listing)
 	}

@@ -73,20 +73,6 @@ type requirement struct {
 	symbols []int
 }
 
-// distinct keeps the first of the requirements that say the same, as 1 <= h and 5 <= h+4 do.
-func distinct(all []graph.Requirement) (kept []graph.Requirement) {
-	seen := map[shape.Condition]bool{}
-	for _, r := range all {
-		if slack := (shape.Condition{B: r.B.Sub(r.A), AtMost: r.AtMost}); !seen[slack] {
-			seen[slack], kept = true, append(kept, r)
-			if !r.AtMost {
-				seen[shape.Condition{B: r.A.Sub(r.B)}] = true
-			}
-		}
-	}
-	return kept
-}
-
 // An origin is where a symbol got its value.
 type origin struct{ kind, name string }
 

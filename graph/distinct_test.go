@@ -1,4 +1,4 @@
-package runtime
+package graph_test
 
 import (
 	"testing"
@@ -18,5 +18,5 @@ func TestEquivalentRequirementsAreKeptOnce(t *testing.T) {
 	} {
 		all = append(all, graph.Requirement{Condition: c})
 	}
-	assert.Equal(t, []graph.Requirement{all[0], all[3], all[4], all[5]}, distinct(all))
+	assert.Equal(t, []graph.Requirement{all[0], all[3], all[4], all[5]}, graph.Distinct(all))
 }
