@@ -164,3 +164,26 @@ func TestReadingAStateDoesNotCommitARun(t *testing.T) {
 		require.ErrorIs(t, call.Run(ctx), context.Canceled, "the copy to a strided output looks at the context")
 	}
 }
+
+// A cancelWhenWatched is a context that ends as soon as anyone waits for it.
+type cancelWhenWatched struct {
+	context.Context
+	cancel context.CancelFunc
+}
+
+func (c cancelWhenWatched) Done() <-chan struct{} {
+	c.cancel()
+	return c.Context.Done()
+}
+
+func TestCancellationDoesNotWaitForLargeOutputs(t *testing.T) {
+	const n = 1 << 21
+	g := graph.New()
+	ops.Input[float32](g, "x", 1).Expand(n).Add(1).Output("y")
+	program, x := compile(t, g), weft.Arrays{"x": vector(2)}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	_, err := program.Run(cancelWhenWatched{ctx, cancel}, x)
+	require.ErrorIs(t, err, context.Canceled)
+	assert.True(t, slices.Equal(slices.Repeat([]float32{3}, n), runY(t, program, x)))
+}
