@@ -78,6 +78,7 @@ type combination struct {
 
 // Of the combinations that match, the first is taken.
 var combinations = []combination{
+	{"addTwoSquaredDifferences", mulAdd(sub(a, b), sub(a, b), mulAdd(sub(c, d), sub(c, d), e)), []string{"ac", "bd"}},
 	{"addSquaredDifference", mulAdd(sub(a, b), sub(a, b), c), []string{"", "a", "b"}},
 	{"addScaledDifference", mulAdd(sub(a, b), c, d), []string{"", "a", "b", "bc"}},
 	{"addTwoProducts", mulAdd(a, b, mulAdd(c, d, e)), []string{"", "bd"}},

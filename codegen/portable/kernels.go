@@ -10,6 +10,8 @@ import (
 )
 
 var combinations = []combination{
+	{"AddTwoSquaredDifferences", floats(addTwoSquaredDifferences[float32], addTwoSquaredDifferences[float64]), []form{5, 10},
+		pattern{op: ir.MulAdd, args: []pattern{{op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {op: ir.MulAdd, args: []pattern{{op: ir.Sub, args: []pattern{{operand: 2}, {operand: 3}}}, {op: ir.Sub, args: []pattern{{operand: 2}, {operand: 3}}}, {operand: 4}}}}}},
 	{"AddSquaredDifference", floats(addSquaredDifference[float32], addSquaredDifference[float64]), []form{0, 1, 2},
 		pattern{op: ir.MulAdd, args: []pattern{{op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {op: ir.Sub, args: []pattern{{operand: 0}, {operand: 1}}}, {operand: 2}}}},
 	{"AddScaledDifference", floats(addScaledDifference[float32], addScaledDifference[float64]), []form{0, 1, 2, 6},
@@ -1915,6 +1917,55 @@ func toBFloat16(s *step, f frame) {
 	case 0b1:
 		a := *scalar[float32](f, s.a)
 		*scalar[uint16](f, s.dst) = half.BrainFromFloat32(a)
+	}
+}
+
+func addTwoSquaredDifferences[T float](s *step, f frame) {
+	switch s.uniform {
+	case 0b101:
+		a := *scalar[T](f, s.a)
+		c := *scalar[T](f, s.c)
+		b := f.vector(s.b)
+		d := f.vector(s.d)
+		e := f.vector(s.e)
+		n := min(f.lanes(s.b), f.lanes(s.d), f.lanes(s.e))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			b := block[T](b, i)
+			d := block[T](d, i)
+			e := block[T](e, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a-b[0])*(a-b[0])) + (T((c-d[0])*(c-d[0])) + e[0]))
+			dst[1] = (T((a-b[1])*(a-b[1])) + (T((c-d[1])*(c-d[1])) + e[1]))
+			dst[2] = (T((a-b[2])*(a-b[2])) + (T((c-d[2])*(c-d[2])) + e[2]))
+			dst[3] = (T((a-b[3])*(a-b[3])) + (T((c-d[3])*(c-d[3])) + e[3]))
+			dst[4] = (T((a-b[4])*(a-b[4])) + (T((c-d[4])*(c-d[4])) + e[4]))
+			dst[5] = (T((a-b[5])*(a-b[5])) + (T((c-d[5])*(c-d[5])) + e[5]))
+			dst[6] = (T((a-b[6])*(a-b[6])) + (T((c-d[6])*(c-d[6])) + e[6]))
+			dst[7] = (T((a-b[7])*(a-b[7])) + (T((c-d[7])*(c-d[7])) + e[7]))
+		}
+	case 0b1010:
+		b := *scalar[T](f, s.b)
+		d := *scalar[T](f, s.d)
+		a := f.vector(s.a)
+		c := f.vector(s.c)
+		e := f.vector(s.e)
+		n := min(f.lanes(s.a), f.lanes(s.c), f.lanes(s.e))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			c := block[T](c, i)
+			e := block[T](e, i)
+			dst := block[T](dst, i)
+			dst[0] = (T((a[0]-b)*(a[0]-b)) + (T((c[0]-d)*(c[0]-d)) + e[0]))
+			dst[1] = (T((a[1]-b)*(a[1]-b)) + (T((c[1]-d)*(c[1]-d)) + e[1]))
+			dst[2] = (T((a[2]-b)*(a[2]-b)) + (T((c[2]-d)*(c[2]-d)) + e[2]))
+			dst[3] = (T((a[3]-b)*(a[3]-b)) + (T((c[3]-d)*(c[3]-d)) + e[3]))
+			dst[4] = (T((a[4]-b)*(a[4]-b)) + (T((c[4]-d)*(c[4]-d)) + e[4]))
+			dst[5] = (T((a[5]-b)*(a[5]-b)) + (T((c[5]-d)*(c[5]-d)) + e[5]))
+			dst[6] = (T((a[6]-b)*(a[6]-b)) + (T((c[6]-d)*(c[6]-d)) + e[6]))
+			dst[7] = (T((a[7]-b)*(a[7]-b)) + (T((c[7]-d)*(c[7]-d)) + e[7]))
+		}
 	}
 }
 
