@@ -110,7 +110,7 @@ func (m *matcher) extend(partial match, p pattern, v ir.Value) (ways []match) {
 		partial.covered = append(slices.Clip(partial.covered), v)
 	}
 	orders := [][4]ir.Value{in.Args}
-	if in.Op == ir.Add || in.Op == ir.Mul || in.Op == ir.MulAdd {
+	if commutes(in.Op) {
 		orders = append(orders, [4]ir.Value{in.Args[1], in.Args[0], in.Args[2]})
 	}
 	for _, args := range orders {

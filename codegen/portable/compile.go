@@ -187,6 +187,9 @@ func (c *compiler) chooseArithmetic(d *draft, op ir.Op, t ir.Type) {
 		d.run, d.operands = and[uint64], append(d.operands, c.constant(t, math.MaxInt64))
 	default:
 		d.run, d.lanewise = lanewise[op][t], true
+		if args := d.operands; commutes(op) && !args[0].hasLanes && args[1].hasLanes {
+			args[0], args[1] = args[1], args[0]
+		}
 	}
 }
 

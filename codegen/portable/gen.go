@@ -28,28 +28,29 @@ type operation struct {
 type trait int
 
 const (
-	folds trait = 1 << iota // may be the operation of a Fold
-	slow                    // gains nothing from unrolling
+	folds    trait = 1 << iota // may be the operation of a Fold
+	slow                       // gains nothing from unrolling
+	commutes                   // in a and b, as commutes in table.go must agree
 )
 
 var operations = []operation{
-	{"add", "T number", "T", "T", "a + b", folds},
+	{"add", "T number", "T", "T", "a + b", folds | commutes},
 	{"sub", "T number", "T", "T", "a - b", 0},
-	{"mul", "T number", "T", "T", "a * b", folds},
-	{"minimum", "T number", "T", "T", "min(a, b)", folds},
-	{"maximum", "T number", "T", "T", "max(a, b)", folds},
+	{"mul", "T number", "T", "T", "a * b", folds | commutes},
+	{"minimum", "T number", "T", "T", "min(a, b)", folds | commutes},
+	{"maximum", "T number", "T", "T", "max(a, b)", folds | commutes},
 	{"div", "T float", "T", "T", "a / b", 0},
 	{"divInts", "T integer", "T", "T", "quotient(a, b)", slow},
 	{"absInts", "T signed", "T", "T", "max(a, -a)", 0},
 	{"shl", "T integer", "T", "T", "a << uint64(b)", 0},
 	{"shr", "T integer", "T", "T", "a >> uint64(b)", 0},
 	{"dotBytes", "", "int32", "int32", "dot(a, b) + c", slow},
-	{"and", "T unsigned", "T", "T", "a & b", folds},
-	{"or", "T unsigned", "T", "T", "a | b", folds},
-	{"xor", "T unsigned", "T", "T", "a ^ b", folds},
-	{"mulAdd", "T float", "T", "T", "T(a*b) + c", 0}, // the conversion forbids fusing
-	{"fma32", "", "float32", "float32", "fusedMulAdd32(a, b, c)", slow},
-	{"fma64", "", "float64", "float64", "math.FMA(a, b, c)", slow},
+	{"and", "T unsigned", "T", "T", "a & b", folds | commutes},
+	{"or", "T unsigned", "T", "T", "a | b", folds | commutes},
+	{"xor", "T unsigned", "T", "T", "a ^ b", folds | commutes},
+	{"mulAdd", "T float", "T", "T", "T(a*b) + c", commutes}, // the conversion forbids fusing
+	{"fma32", "", "float32", "float32", "fusedMulAdd32(a, b, c)", slow | commutes},
+	{"fma64", "", "float64", "float64", "math.FMA(a, b, c)", slow | commutes},
 	{"minOr", "T float, U unsigned", "T", "U", "choose[U](a < b, a, b)", folds},
 	{"maxOr", "T float, U unsigned", "T", "U", "choose[U](a > b, a, b)", folds},
 	{"sqrt", "T float", "T", "T", "T(math.Sqrt(float64(a)))", 0},
@@ -57,8 +58,8 @@ var operations = []operation{
 	{"ceil", "T float", "T", "T", "T(math.Ceil(float64(a)))", 0},
 	{"trunc", "T float", "T", "T", "T(math.Trunc(float64(a)))", 0},
 	{"round", "T float", "T", "T", "T(math.RoundToEven(float64(a)))", 0},
-	{"equal", "T number", "T", "bool", "a == b", 0},
-	{"notEqual", "T number", "T", "bool", "a != b", 0},
+	{"equal", "T number", "T", "bool", "a == b", commutes},
+	{"notEqual", "T number", "T", "bool", "a != b", commutes},
 	{"less", "T number", "T", "bool", "a < b", 0},
 	{"lessEqual", "T number", "T", "bool", "a <= b", 0},
 	{"convert", "T, U stored", "T", "U", "U(a)", 0},
@@ -167,10 +168,12 @@ func (op operation) operands() []string {
 	return slices.Compact(slices.Sorted(slices.Values(operand.FindAllString(op.expr, -1))))
 }
 
-// forms returns every choice of uniform operands.
+// forms returns every choice of uniform operands that the compiler can ask for.
 func (op operation) forms() (forms []int) {
 	for form := range 1 << len(op.operands()) {
-		forms = append(forms, form)
+		if op.traits&commutes == 0 || form&0b11 != 0b01 {
+			forms = append(forms, form)
+		}
 	}
 	return forms
 }

@@ -56,23 +56,6 @@ func add[T number](s *step, f frame) {
 			dst[6] = a[6] + b[6]
 			dst[7] = a[7] + b[7]
 		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a + b[0]
-			dst[1] = a + b[1]
-			dst[2] = a + b[2]
-			dst[3] = a + b[3]
-			dst[4] = a + b[4]
-			dst[5] = a + b[5]
-			dst[6] = a + b[6]
-			dst[7] = a + b[7]
-		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
 		a := f.vector(s.a)
@@ -187,23 +170,6 @@ func mul[T number](s *step, f frame) {
 			dst[6] = a[6] * b[6]
 			dst[7] = a[7] * b[7]
 		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a * b[0]
-			dst[1] = a * b[1]
-			dst[2] = a * b[2]
-			dst[3] = a * b[3]
-			dst[4] = a * b[4]
-			dst[5] = a * b[5]
-			dst[6] = a * b[6]
-			dst[7] = a * b[7]
-		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
 		a := f.vector(s.a)
@@ -257,23 +223,6 @@ func minimum[T number](s *step, f frame) {
 			dst[6] = min(a[6], b[6])
 			dst[7] = min(a[7], b[7])
 		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = min(a, b[0])
-			dst[1] = min(a, b[1])
-			dst[2] = min(a, b[2])
-			dst[3] = min(a, b[3])
-			dst[4] = min(a, b[4])
-			dst[5] = min(a, b[5])
-			dst[6] = min(a, b[6])
-			dst[7] = min(a, b[7])
-		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
 		a := f.vector(s.a)
@@ -326,23 +275,6 @@ func maximum[T number](s *step, f frame) {
 			dst[5] = max(a[5], b[5])
 			dst[6] = max(a[6], b[6])
 			dst[7] = max(a[7], b[7])
-		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = max(a, b[0])
-			dst[1] = max(a, b[1])
-			dst[2] = max(a, b[2])
-			dst[3] = max(a, b[3])
-			dst[4] = max(a, b[4])
-			dst[5] = max(a, b[5])
-			dst[6] = max(a, b[6])
-			dst[7] = max(a, b[7])
 		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
@@ -756,23 +688,6 @@ func and[T unsigned](s *step, f frame) {
 			dst[6] = a[6] & b[6]
 			dst[7] = a[7] & b[7]
 		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a & b[0]
-			dst[1] = a & b[1]
-			dst[2] = a & b[2]
-			dst[3] = a & b[3]
-			dst[4] = a & b[4]
-			dst[5] = a & b[5]
-			dst[6] = a & b[6]
-			dst[7] = a & b[7]
-		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
 		a := f.vector(s.a)
@@ -826,23 +741,6 @@ func or[T unsigned](s *step, f frame) {
 			dst[6] = a[6] | b[6]
 			dst[7] = a[7] | b[7]
 		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a | b[0]
-			dst[1] = a | b[1]
-			dst[2] = a | b[2]
-			dst[3] = a | b[3]
-			dst[4] = a | b[4]
-			dst[5] = a | b[5]
-			dst[6] = a | b[6]
-			dst[7] = a | b[7]
-		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
 		a := f.vector(s.a)
@@ -895,23 +793,6 @@ func xor[T unsigned](s *step, f frame) {
 			dst[5] = a[5] ^ b[5]
 			dst[6] = a[6] ^ b[6]
 			dst[7] = a[7] ^ b[7]
-		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = a ^ b[0]
-			dst[1] = a ^ b[1]
-			dst[2] = a ^ b[2]
-			dst[3] = a ^ b[3]
-			dst[4] = a ^ b[4]
-			dst[5] = a ^ b[5]
-			dst[6] = a ^ b[6]
-			dst[7] = a ^ b[7]
 		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
@@ -967,25 +848,6 @@ func mulAdd[T float](s *step, f frame) {
 			dst[5] = T(a[5]*b[5]) + c[5]
 			dst[6] = T(a[6]*b[6]) + c[6]
 			dst[7] = T(a[7]*b[7]) + c[7]
-		}
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			c := block[T](c, i)
-			dst := block[T](dst, i)
-			dst[0] = T(a*b[0]) + c[0]
-			dst[1] = T(a*b[1]) + c[1]
-			dst[2] = T(a*b[2]) + c[2]
-			dst[3] = T(a*b[3]) + c[3]
-			dst[4] = T(a*b[4]) + c[4]
-			dst[5] = T(a*b[5]) + c[5]
-			dst[6] = T(a*b[6]) + c[6]
-			dst[7] = T(a*b[7]) + c[7]
 		}
 	case 0b10:
 		b := *scalar[T](f, s.b)
@@ -1043,24 +905,6 @@ func mulAdd[T float](s *step, f frame) {
 			dst[6] = T(a[6]*b[6]) + c
 			dst[7] = T(a[7]*b[7]) + c
 		}
-	case 0b101:
-		a := *scalar[T](f, s.a)
-		c := *scalar[T](f, s.c)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			dst := block[T](dst, i)
-			dst[0] = T(a*b[0]) + c
-			dst[1] = T(a*b[1]) + c
-			dst[2] = T(a*b[2]) + c
-			dst[3] = T(a*b[3]) + c
-			dst[4] = T(a*b[4]) + c
-			dst[5] = T(a*b[5]) + c
-			dst[6] = T(a*b[6]) + c
-			dst[7] = T(a*b[7]) + c
-		}
 	case 0b110:
 		b := *scalar[T](f, s.b)
 		c := *scalar[T](f, s.c)
@@ -1104,20 +948,6 @@ func fma32(s *step, f frame) {
 				dst[k] = fusedMulAdd32(a[k], b[k], c[k])
 			}
 		}
-	case 0b1:
-		a := *scalar[float32](f, s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[float32](b, i)
-			c := block[float32](c, i)
-			dst := block[float32](dst, i)
-			for k := range min(blockLanes, n-i) {
-				dst[k] = fusedMulAdd32(a, b[k], c[k])
-			}
-		}
 	case 0b10:
 		b := *scalar[float32](f, s.b)
 		a := f.vector(s.a)
@@ -1159,19 +989,6 @@ func fma32(s *step, f frame) {
 				dst[k] = fusedMulAdd32(a[k], b[k], c)
 			}
 		}
-	case 0b101:
-		a := *scalar[float32](f, s.a)
-		c := *scalar[float32](f, s.c)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[float32](b, i)
-			dst := block[float32](dst, i)
-			for k := range min(blockLanes, n-i) {
-				dst[k] = fusedMulAdd32(a, b[k], c)
-			}
-		}
 	case 0b110:
 		b := *scalar[float32](f, s.b)
 		c := *scalar[float32](f, s.c)
@@ -1208,20 +1025,6 @@ func fma64(s *step, f frame) {
 			dst := block[float64](dst, i)
 			for k := range min(blockLanes, n-i) {
 				dst[k] = math.FMA(a[k], b[k], c[k])
-			}
-		}
-	case 0b1:
-		a := *scalar[float64](f, s.a)
-		b := f.vector(s.b)
-		c := f.vector(s.c)
-		n := min(f.lanes(s.b), f.lanes(s.c))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[float64](b, i)
-			c := block[float64](c, i)
-			dst := block[float64](dst, i)
-			for k := range min(blockLanes, n-i) {
-				dst[k] = math.FMA(a, b[k], c[k])
 			}
 		}
 	case 0b10:
@@ -1263,19 +1066,6 @@ func fma64(s *step, f frame) {
 			dst := block[float64](dst, i)
 			for k := range min(blockLanes, n-i) {
 				dst[k] = math.FMA(a[k], b[k], c)
-			}
-		}
-	case 0b101:
-		a := *scalar[float64](f, s.a)
-		c := *scalar[float64](f, s.c)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		dst := f.define(s.dst, n)
-		for i := 0; i < n; i += blockLanes {
-			b := block[float64](b, i)
-			dst := block[float64](dst, i)
-			for k := range min(blockLanes, n-i) {
-				dst[k] = math.FMA(a, b[k], c)
 			}
 		}
 	case 0b110:
@@ -1580,24 +1370,6 @@ func equal[T number](s *step, f frame) {
 			mask |= bits << (i & 63)
 		}
 		f.set(s.dst, mask, n)
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		var mask uint64
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			bits := bit(a == b[7])
-			bits = 2*bits + bit(a == b[6])
-			bits = 2*bits + bit(a == b[5])
-			bits = 2*bits + bit(a == b[4])
-			bits = 2*bits + bit(a == b[3])
-			bits = 2*bits + bit(a == b[2])
-			bits = 2*bits + bit(a == b[1])
-			bits = 2*bits + bit(a == b[0])
-			mask |= bits << (i & 63)
-		}
-		f.set(s.dst, mask, n)
 	case 0b10:
 		b := *scalar[T](f, s.b)
 		a := f.vector(s.a)
@@ -1641,24 +1413,6 @@ func notEqual[T number](s *step, f frame) {
 			bits = 2*bits + bit(a[2] != b[2])
 			bits = 2*bits + bit(a[1] != b[1])
 			bits = 2*bits + bit(a[0] != b[0])
-			mask |= bits << (i & 63)
-		}
-		f.set(s.dst, mask, n)
-	case 0b1:
-		a := *scalar[T](f, s.a)
-		b := f.vector(s.b)
-		n := min(f.lanes(s.b))
-		var mask uint64
-		for i := 0; i < n; i += blockLanes {
-			b := block[T](b, i)
-			bits := bit(a != b[7])
-			bits = 2*bits + bit(a != b[6])
-			bits = 2*bits + bit(a != b[5])
-			bits = 2*bits + bit(a != b[4])
-			bits = 2*bits + bit(a != b[3])
-			bits = 2*bits + bit(a != b[2])
-			bits = 2*bits + bit(a != b[1])
-			bits = 2*bits + bit(a != b[0])
 			mask |= bits << (i & 63)
 		}
 		f.set(s.dst, mask, n)

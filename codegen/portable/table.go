@@ -61,6 +61,16 @@ var lanewise = map[ir.Op]byType{
 	ir.Any:   byType{}.withMasks(anyLane),
 }
 
+// commutes reports whether op's first two operands can change places. Its
+// kernels then have no loops for a uniform a with a varying b.
+func commutes(op ir.Op) bool {
+	switch op {
+	case ir.Add, ir.Mul, ir.Min, ir.Max, ir.MinU, ir.MaxU, ir.And, ir.Or, ir.Xor, ir.MulAdd, ir.FMA, ir.Equal, ir.NotEqual:
+		return true
+	}
+	return false
+}
+
 // These go by the result's type.
 var (
 	spreads        = byWidth(spread[uint32], spread[uint64])
