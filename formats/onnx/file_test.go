@@ -23,15 +23,6 @@ func write(t *testing.T, path string, data []byte) string {
 	return path
 }
 
-// allocated returns the bytes that f allocates.
-func allocated(f func()) uint64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	f()
-	runtime.ReadMemStats(&after)
-	return after.TotalAlloc - before.TotalAlloc
-}
-
 func negating(sizes []int64, fields ...[]byte) []byte {
 	return model(17, initializer("w", float, sizes, fields...), node("y = Neg w"), output("y"))
 }
@@ -78,7 +69,7 @@ func TestRefusesBadFiles(t *testing.T) {
 	} {
 		path := write(t, filepath.Join(folder, "model", fmt.Sprint(i, ".onnx")), c.data)
 		var err error
-		assert.Less(t, allocated(func() { _, err = onnx.Load(path) }), uint64(1<<20), c.want)
+		assert.Less(t, filetest.Allocated(func() { _, err = onnx.Load(path) }), uint64(1<<20), c.want)
 		assert.ErrorContains(t, err, c.want)
 		assert.ErrorContains(t, err, path)
 	}
@@ -126,7 +117,7 @@ func TestWeightsAreNotCopied(t *testing.T) {
 	}
 	for _, field := range [][]byte{message(9, make([]byte, 4<<20)), message(4, make([]byte, 4<<20))} { // raw_data and float_data
 		path := write(t, filepath.Join(t.TempDir(), "model.onnx"), negating([]int64{1 << 20}, field))
-		assert.Less(t, allocated(func() {
+		assert.Less(t, filetest.Allocated(func() {
 			_, err := load(t, path).Graph()
 			assert.NoError(t, err)
 		}), uint64(1<<20))

@@ -37,7 +37,7 @@ func init() {
 	})
 }
 
-const fusedEpsilon = 1e-12
+const fusedEpsilon = 1e-12 // the default in com.microsoft
 
 // plus adds an input to x, unless it is left out.
 func (c *call) plus(x tensor, i int) tensor {
@@ -125,7 +125,7 @@ func (c *call) visibleKeys(x tensor) tensor {
 		return mask.Greater(0).Unsqueeze(1, 2)
 	case mask.Rank() == 3:
 		return mask.Greater(0).Unsqueeze(1)
-	case mask.Rank() != 1 || mask.Dim(0) != x.Dim(0) && atoms(mask.Dim(0)) == 0:
+	case mask.Rank() != 1 || !new(shape.Conditions).Equal(mask.Dim(0), x.Dim(0)):
 		unsupported("%s with the mask_index %v", c.node.Op, mask)
 	}
 	return c.arange(mask.DType(), x.Dim(1)).Less(along(mask, 0, 4))

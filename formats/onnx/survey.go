@@ -37,6 +37,7 @@ func (m *Model) missing(outputs []string) []string {
 	if m.proto.Opset > maxOpset {
 		missing[lackOfOpset(m.proto.Opset)] = true
 	}
+	graphs := []*pb.Graph{main}
 	m.walk(main.Needed(outputs), func(n *pb.Node) {
 		for _, name := range n.Inputs {
 			read[name] = true
@@ -53,14 +54,19 @@ func (m *Model) missing(outputs []string) []string {
 			if lack := op.lacks(n.Op, a.Name, a); lack != "" {
 				missing[lack] = true
 			}
+			if a.Graph != nil {
+				graphs = append(graphs, a.Graph)
+			}
 		}
 	})
 	for _, name := range outputs {
 		read[name] = true
 	}
-	for name, t := range main.Initializers {
-		if read[name] {
-			checkType(t.Type)
+	for _, g := range graphs {
+		for name, t := range g.Initializers {
+			if read[name] {
+				checkType(t.Type)
+			}
 		}
 	}
 	for role, ports := range map[string][]pb.Value{"input": main.Inputs, "output": main.Outputs} {

@@ -30,19 +30,25 @@ func Put[T string | []byte](t testing.TB, folder, name string, contents T) strin
 	return path
 }
 
+// Allocated returns the bytes that f allocates.
+func Allocated(f func()) uint64 {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	f()
+	runtime.ReadMemStats(&after)
+	return after.TotalAlloc - before.TotalAlloc
+}
+
 // Refuses checks that open blames each file for the cause that is its key, and allocates little.
 func Refuses[T any](t *testing.T, open func(path string) (T, error), files map[string][]byte) {
 	t.Helper()
 	for cause, contents := range files {
 		path := Put(t, t.TempDir(), "bad", contents)
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		_, err := open(path)
-		runtime.ReadMemStats(&after)
+		var err error
+		assert.Less(t, Allocated(func() { _, err = open(path) }), uint64(1<<20), cause)
 		assert.ErrorContains(t, err, cause)
 		assert.ErrorContains(t, err, path)
 		assert.ErrorAs(t, err, new(*graph.Error))
-		assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20), cause)
 	}
 }
 
