@@ -40,23 +40,6 @@ type matcher struct {
 	remaining map[ir.Value]bool // the body's instructions that no match has absorbed
 }
 
-// countUses returns how often each value is an operand.
-func countUses(fn *ir.Func) []int {
-	uses := make([]int, len(fn.Instrs))
-	for _, in := range fn.Instrs {
-		for _, arg := range in.Args {
-			uses[arg]++
-		}
-	}
-	for _, region := range fn.Regions {
-		for _, c := range region.Carried {
-			uses[c.Init]++
-			uses[c.Next]++
-		}
-	}
-	return uses
-}
-
 // combine returns the matches in a body by their results, and its instructions
 // without those that were absorbed.
 func (c *compiler) combine(body []ir.Value) (map[ir.Value]match, []ir.Value) {

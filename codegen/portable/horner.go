@@ -16,9 +16,9 @@ func (m *matcher) matchPolynomial(v ir.Value) (match, bool) {
 }
 
 // isHornerStep reports whether v is something times x, plus a constant.
-func (c *compiler) isHornerStep(v, x ir.Value) bool {
-	in := c.fn.Instrs[v]
-	return in.Op == ir.MulAdd && in.Args[1] == x && c.varying[x] && c.fn.Instrs[in.Args[2]].Op == ir.Const
+func (m *matcher) isHornerStep(v, x ir.Value) bool {
+	in := m.fn.Instrs[v]
+	return in.Op == ir.MulAdd && in.Args[1] == x && m.varying[x] && m.fn.Instrs[in.Args[2]].Op == ir.Const
 }
 
 // horner starts from a. For each of the imm entries of the table c, last to

@@ -35,7 +35,8 @@ func at[T raw](address, index int64) *T {
 	return (*T)(pointer(address + index*int64(unsafe.Sizeof(T(0)))))
 }
 
-// borrow is load for a vector that is dead before memory next changes.
+// borrow is load for a vector that is dead before memory next changes, where
+// only the run can tell whether the count and the mask cover every lane.
 func borrow[T raw](s *step, f frame) {
 	if n := int(s.lanes); f.int(s.b) == int64(n) && f.cell(s.c).word&lowBits(n) == lowBits(n) {
 		f.set(s.dst, uint64(f.int(s.a)+s.imm), n)

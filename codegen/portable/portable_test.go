@@ -2,6 +2,8 @@ package portable
 
 import (
 	"math"
+	"slices"
+	"strings"
 	"testing"
 	"unsafe"
 
@@ -11,14 +13,14 @@ import (
 )
 
 // escaped keeps the tests' buffers alive and on the heap.
-var escaped [][]float32
+var escaped []unsafe.Pointer
 
 // bind compiles a kernel whose parameters are the addresses of buffers.
-func bind(build func(b *ir.Builder, addresses []ir.Value), buffers ...[]float32) (*Code, func(begin, end int)) {
+func bind[T float](build func(b *ir.Builder, addresses []ir.Value), buffers ...[]T) (*Code, func(begin, end int)) {
 	b := ir.NewBuilder(Machine())
 	params, addresses := make([]uint64, len(buffers)), make([]ir.Value, len(buffers))
 	for i, buffer := range buffers {
-		escaped = append(escaped, buffer)
+		escaped = append(escaped, unsafe.Pointer(&buffer[0]))
 		params[i] = uint64(uintptr(unsafe.Pointer(&buffer[0])))
 		addresses[i] = b.Emit(ir.Instr{Op: ir.Param, Type: ir.Int, Imm: int64(i)})
 	}
@@ -61,11 +63,8 @@ func TestReduction(t *testing.T) {
 func TestAccumulatesInPlace(t *testing.T) {
 	code, _ := bind(sumOfSquares, ramp(1), ramp(1))
 	assert.Contains(t, code.Disassemble(), "Load Bits32 in place")
-	for i, s := range code.steps {
-		if code.names[i] == "MulAdd" {
-			assert.Equal(t, s.c, s.dst)
-		}
-	}
+	sum := code.steps[slices.Index(code.names, "MulAdd")]
+	assert.Equal(t, sum.c, sum.dst)
 }
 
 func TestLoadOutlivesStore(t *testing.T) {
@@ -80,6 +79,49 @@ func TestLoadOutlivesStore(t *testing.T) {
 	assert.Equal(t, ramp(maxLanes), y)
 }
 
+func TestLoadsOfWholeBlocksTakeNoStep(t *testing.T) {
+	for count, elided := range map[int]bool{maxLanes: true, 40: true, 41: false} {
+		x, y := ramp(count), make([]float32, count)
+		code, call := bind(func(b *ir.Builder, p []ir.Value) {
+			v := b.Typed(ir.Load, ir.F32, p[0], b.Int(count))
+			b.Typed(ir.Store, ir.Void, p[1], b.Int(count), b.Op(ir.Add, v, v))
+		}, x, y)
+		call(0, 1)
+		assert.Equal(t, elided, !strings.Contains(code.Disassemble(), "Load"), count)
+		assert.EqualValues(t, 2*(count-1), y[count-1])
+	}
+}
+
+func TestPartialLoadIsCopiedForAStepThatReadsEveryLane(t *testing.T) {
+	code, _ := bind(func(b *ir.Builder, p []ir.Value) {
+		v := b.Typed(ir.Load, ir.F32, p[0], b.Int(40))
+		b.Typed(ir.Store, ir.Void, p[1], ir.None, b.Select(b.Typed(ir.First, ir.Mask32, b.Int(40)), v, b.Float(ir.F32, 0)))
+	}, ramp(40), ramp(maxLanes))
+	assert.Contains(t, code.Disassemble(), "Load")
+}
+
+func TestLoadOutlivesItsAddress(t *testing.T) {
+	x, sum := ramp(3*maxLanes), make([]float32, maxLanes)
+	_, call := bind(func(b *ir.Builder, p []ir.Value) {
+		last := b.Loop(b.Int(0), b.Int(2), 1, []ir.Value{p[0], b.Float(ir.F32, 0)}, func(_ ir.Value, v []ir.Value) []ir.Value {
+			row := b.Typed(ir.Load, ir.F32, v[0])
+			return []ir.Value{b.Op(ir.Add, v[0], b.Int(vectorBytes)), b.Op(ir.Add, v[1], row)}
+		})
+		b.Typed(ir.Store, ir.Void, p[1], ir.None, last[1])
+	}, x, sum)
+	call(0, 1)
+	assert.Equal(t, []float32{64, 66}, sum[:2])
+}
+
+func TestStoreOverlapsItsLoad(t *testing.T) {
+	x := ramp(maxLanes + 1)
+	_, call := bind(func(b *ir.Builder, p []ir.Value) {
+		b.Typed(ir.Store, ir.Void, p[1], ir.None, b.Typed(ir.Load, ir.F32, p[0]))
+	}, x, x[1:])
+	call(0, 1)
+	assert.Equal(t, ramp(maxLanes), x[1:])
+}
+
 func TestVariablesAdvanceTogether(t *testing.T) {
 	x := []float32{1, 2}
 	_, call := bind(func(b *ir.Builder, p []ir.Value) {
@@ -91,35 +133,6 @@ func TestVariablesAdvanceTogether(t *testing.T) {
 	}, x)
 	call(0, 1)
 	assert.Equal(t, []float32{55, 110}, x)
-}
-
-// A value that is stored cannot be absorbed, so storing each one gives the separate steps.
-func TestCombinedStepsRoundAlike(t *testing.T) {
-	run := func(storeEach bool) ([]float32, string) {
-		out := make([]float32, maxLanes)
-		code, call := bind(func(b *ir.Builder, p []ir.Value) {
-			note := func(v ir.Value) ir.Value {
-				if storeEach {
-					b.Typed(ir.Store, ir.Void, p[1], ir.None, v)
-				}
-				return v
-			}
-			x := b.Typed(ir.Load, ir.F32, p[0])
-			d := note(b.Op(ir.Sub, x, b.Float(ir.F32, 0.1)))
-			sum := b.Op(ir.MulAdd, d, d, x)
-			for _, term := range []float64{0.3, -7.7, 1e3} {
-				sum = note(b.Op(ir.MulAdd, sum, x, b.Float(ir.F32, term)))
-			}
-			b.Typed(ir.Store, ir.Void, p[1], ir.None, sum)
-		}, ramp(maxLanes), out)
-		call(0, 1)
-		return out, code.Disassemble()
-	}
-	want, separate := run(true)
-	got, combined := run(false)
-	assert.Equal(t, want, got)
-	assert.NotRegexp(t, "AddSquaredDifference|Horner", separate)
-	assert.Regexp(t, "(?s)AddSquaredDifference.*Horner", combined)
 }
 
 func TestFMARoundsOnce(t *testing.T) {

@@ -44,23 +44,7 @@ func (v *variable) end() int {
 	return v.last
 }
 
-// emit appends a step and returns its result.
-func (c *compiler) emit(d draft) *variable {
-	for i, v := range d.operands {
-		c.touch(v, len(c.drafts))
-		v.overread = v.overread || !d.lanewise
-		if !v.hasLanes {
-			d.uniform |= 1 << i
-		}
-	}
-	if d.result != nil {
-		c.touch(d.result, len(c.drafts))
-		d.lanes = int32(Machine().LanesOf(d.result.typ))
-	}
-	c.drafts = append(c.drafts, d)
-	return d.result
-}
-
+// touch notes that the step at a position mentions v.
 func (c *compiler) touch(v *variable, position int) {
 	if v.first == unmentioned {
 		v.first = position
