@@ -16,7 +16,7 @@ import (
 var escaped []unsafe.Pointer
 
 // bind compiles a kernel whose parameters are the addresses of buffers.
-func bind[T float](build func(b *ir.Builder, addresses []ir.Value), buffers ...[]T) (*Code, func(begin, end int)) {
+func bind[T number](build func(b *ir.Builder, addresses []ir.Value), buffers ...[]T) (*Code, func(begin, end int)) {
 	b := ir.NewBuilder(Machine())
 	params, addresses := make([]uint64, len(buffers)), make([]ir.Value, len(buffers))
 	for i, buffer := range buffers {

@@ -1,6 +1,7 @@
 package portable
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -21,12 +22,12 @@ func arity(op ir.Op) int {
 
 // A kernel does nothing for a form that gen.go left out, so try them all.
 func TestUniformOperandsChangeNothing(t *testing.T) {
-	var inputs [][]float32
+	var inputs [][]uint32
 	for _, x := range []float32{3.5, 1.25, -7} {
-		inputs = append(inputs, slices.Repeat([]float32{x}, maxLanes))
+		inputs = append(inputs, slices.Repeat([]uint32{math.Float32bits(x)}, maxLanes))
 	}
-	run := func(op ir.Op, typ ir.Type, uniform form) []float32 {
-		out := make([]float32, maxLanes)
+	run := func(op ir.Op, typ ir.Type, uniform form) []uint32 {
+		out := make([]uint32, maxLanes)
 		_, call := bind(func(b *ir.Builder, p []ir.Value) {
 			args := make([]ir.Value, arity(op))
 			for i := range args {
