@@ -1593,6 +1593,25 @@ func convert[T, U stored](s *step, f frame) {
 	}
 }
 
+func wideToFloat32[T int64 | uint64](s *step, f frame) {
+	switch s.uniform {
+	case 0b0:
+		a := f.vector(s.a)
+		n := min(f.lanes(s.a), int(s.lanes))
+		dst := f.define(s.dst, n)
+		for i := 0; i < n; i += blockLanes {
+			a := block[T](a, i)
+			dst := block[float32](dst, i)
+			for k := range min(blockLanes, n-i) {
+				dst[k] = nearestFloat32(a[k])
+			}
+		}
+	case 0b1:
+		a := *scalar[T](f, s.a)
+		*scalar[float32](f, s.dst) = nearestFloat32(a)
+	}
+}
+
 func fromFloat16(s *step, f frame) {
 	switch s.uniform {
 	case 0b0:

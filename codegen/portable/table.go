@@ -87,10 +87,11 @@ var conversions = map[ir.Op][ir.Mask64 + 1]byType{
 	ir.ConvertU: conversionsWith[uint32, uint64](),
 }
 
-func conversionsWith[I32, I64 integer]() [ir.Mask64 + 1]byType {
+func conversionsWith[I32 integer, I64 int64 | uint64]() [ir.Mask64 + 1]byType {
+	fromI64 := numbers(convert[I64, I32], convert[I64, I64], wideToFloat32[I64], convert[I64, float64])
 	masks := byType{}.withMasks(convertMask)
 	return [...]byType{
-		ir.I32: conversionsFrom[I32, I32, I64](), ir.I64: conversionsFrom[I64, I32, I64](),
+		ir.I32: conversionsFrom[I32, I32, I64](), ir.I64: fromI64,
 		ir.F32: conversionsFrom[float32, I32, I64](), ir.F64: conversionsFrom[float64, I32, I64](),
 		ir.Mask32: masks, ir.Mask64: masks,
 	}
