@@ -11,7 +11,6 @@ import (
 
 	"github.com/weft-tensor/weft/formats/internal/storage"
 	"github.com/weft-tensor/weft/graph"
-	"github.com/weft-tensor/weft/internal/mapped"
 )
 
 // A File is the contents of a GGUF file, or of all the parts of a split one.
@@ -33,7 +32,7 @@ type Tensor struct {
 // Open reads a GGUF file, or all the parts of a split model given the first. It refuses a file with a
 // tensor of an unsupported type. Other programs must not overwrite the file in place while the tensors are in use.
 func Open(path string) (*File, error) {
-	f, err := openFile(path)
+	f, err := storage.Parse(path, parse)
 	if err != nil {
 		return nil, err
 	}
@@ -41,18 +40,6 @@ func Open(path string) (*File, error) {
 		if err := f.addParts(path, parts); err != nil {
 			return nil, err
 		}
-	}
-	return f, nil
-}
-
-func openFile(path string) (*File, error) {
-	source, err := mapped.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := parse(source)
-	if err != nil {
-		return nil, storage.Mistake(path, err)
 	}
 	return f, nil
 }
@@ -66,7 +53,7 @@ func (f *File) addParts(first string, parts int) error {
 	}
 	for number := 2; number <= parts; number++ {
 		path := stem + ending(number)
-		part, err := openFile(path)
+		part, err := storage.Parse(path, parse)
 		if err != nil {
 			return err
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"math/bits"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -32,7 +31,6 @@ type entry struct {
 }
 
 func parse(source *mapped.File) (*File, error) {
-	defer runtime.KeepAlive(source)
 	if err := sniff.Require(source.Bytes, sniff.GGUF); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -36,23 +35,10 @@ func Open(path string) (*File, error) {
 	if strings.HasSuffix(path, ".json") {
 		return openShards(path)
 	}
-	return openFile(path)
-}
-
-func openFile(path string) (*File, error) {
-	source, err := mapped.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	f, err := parse(source)
-	if err != nil {
-		return nil, storage.Mistake(path, err)
-	}
-	return f, nil
+	return storage.Parse(path, parse)
 }
 
 func parse(source *mapped.File) (*File, error) {
-	defer runtime.KeepAlive(source)
 	text, data, err := split(source.Bytes)
 	if err != nil {
 		return nil, err

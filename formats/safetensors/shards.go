@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -48,17 +47,13 @@ func findCheckpoint(folder string) (string, error) {
 }
 
 func openShards(index string) (*File, error) {
-	source, err := mapped.Open(index)
+	homes, err := storage.Parse(index, parseIndex)
 	if err != nil {
 		return nil, err
 	}
-	homes, err := parseIndex(source)
-	if err != nil {
-		return nil, storage.Mistake(index, err)
-	}
 	whole := &File{Arrays: map[string]graph.Array{}, Metadata: map[string]string{}}
 	for _, shard := range slices.Compact(slices.Sorted(maps.Values(homes))) {
-		part, err := openFile(filepath.Join(filepath.Dir(index), shard))
+		part, err := storage.Parse(filepath.Join(filepath.Dir(index), shard), parse)
 		if err != nil {
 			return nil, err
 		}
@@ -84,7 +79,6 @@ func openShards(index string) (*File, error) {
 // parseIndex returns the shard of each tensor. A shard may be a symbolic link to
 // another folder, as every file in Hugging Face's cache is.
 func parseIndex(source *mapped.File) (map[string]string, error) {
-	defer runtime.KeepAlive(source)
 	if err := sniff.Check(source.Bytes, sniff.JSON); err != nil {
 		return nil, err
 	}
