@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
@@ -63,11 +64,12 @@ func compile(c *checkpoint, o options) (*model, error) {
 		return nil, fmt.Errorf("%s with %d layers has no use for %d of the weights, such as %q", c.architecture, c.layers, len(unused), unused[0])
 	}
 	m := &model{caches: n.caches, streamed: n.streamed, random: rand.New(rand.NewPCG(o.seed, 0)), tokens: make([]int32, longest)}
-	program, err := weft.Compile(g, weft.Threads(o.threads)) // the graph's last use, so it is collected before the weights load
+	program, err := weft.Compile(g, weft.Threads(o.threads), weft.FreeOSMemory())
 	if err != nil {
 		return nil, err
 	}
 	m.program = program
+	debug.FreeOSMemory() // the garbage of loading, before runs fill the cache
 	if m.call, err = program.Bind(m.arrays()); err != nil { // for a whole batch, so that no smaller run allocates
 		return nil, errors.Join(err, program.Close())
 	}

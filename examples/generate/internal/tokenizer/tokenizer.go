@@ -53,7 +53,7 @@ func build(d description, start []int32, spaced bool) (*Tokenizer, error) {
 			return nil, fmt.Errorf("added token %q has lstrip, rstrip or single_word, which is not supported", token.Content)
 		}
 		if token.Content != "" {
-			t.added[token.ID] = strings.Clone(token.Content) // or it would hold on to a GGUF file's whole vocabulary
+			t.added[token.ID] = token.Content
 			d.Model.Vocab[token.Content] = token.ID
 			patterns = append(patterns, regexp.QuoteMeta(token.Content))
 		}
@@ -99,12 +99,34 @@ func (t *Tokenizer) withSpaces(text string) string {
 	return spaced.String()
 }
 
-// Piece returns the bytes that a token stands for, which may be part of a character.
-func (t *Tokenizer) Piece(id int32) string {
-	if spelling, ok := t.added[id]; ok {
-		return spelling
+// A Decoder is all that turning ids into text needs, in about a tenth of a Tokenizer's memory.
+type Decoder struct {
+	pieces string // of every token in turn
+	ends   []int32
+}
+
+// Decoder returns a Decoder that does not hold on to t.
+func (t *Tokenizer) Decoder() Decoder {
+	var pieces []byte
+	ends := make([]int32, 1+t.pieces.VocabSize())
+	for id := range int32(t.pieces.VocabSize()) {
+		piece, ok := t.added[id]
+		if !ok {
+			piece = t.pieces.Decode([]int32{id})
+		}
+		pieces = append(pieces, piece...)
+		ends[id+1] = int32(len(pieces))
 	}
-	return t.pieces.Decode([]int32{id})
+	return Decoder{string(pieces), ends}
+}
+
+// Piece returns the bytes that a token stands for, which may be part of a character.
+// A model may have more tokens than its tokenizer, and those stand for nothing.
+func (d Decoder) Piece(id int32) string {
+	if int(id)+1 >= len(d.ends) {
+		return ""
+	}
+	return d.pieces[d.ends[id]:d.ends[id+1]]
 }
 
 // Added returns the id of an added token, such as <|im_end|>.
