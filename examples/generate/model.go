@@ -69,7 +69,7 @@ func compile(c *checkpoint, o options) (*model, error) {
 		return nil, err
 	}
 	m.program = program
-	debug.FreeOSMemory() // the garbage of loading, before runs fill the cache
+	debug.FreeOSMemory()                                    // the garbage of loading, before runs fill the cache
 	if m.call, err = program.Bind(m.arrays()); err != nil { // for a whole batch, so that no smaller run allocates
 		return nil, errors.Join(err, program.Close())
 	}
