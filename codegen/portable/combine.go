@@ -67,6 +67,9 @@ func (m *matcher) match(v ir.Value) (match, bool) {
 		return found, true
 	}
 	for _, each := range combinations {
+		if each.pattern.op != m.fn.Instrs[v].Op {
+			continue
+		}
 		for _, found := range m.extend(match{name: each.name, kernels: each.kernels}, each.pattern, v) {
 			if slices.Contains(each.forms, m.formOf(found)) && m.isSelfContained(found) {
 				return found, true
