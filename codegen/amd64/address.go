@@ -37,7 +37,7 @@ func isNear(disp int64) bool { return fitsInt32(disp) && fitsInt32(disp+64) }
 // arithmetic beforehand.
 func (s *selector) matchAddress(v ir.Value, disp int64, mayIndex bool) address {
 	if !isNear(disp) {
-		return address{base: s.scalar(ir.Add, s.Values[v], s.Integer(disp))}
+		return address{base: s.Scalar(ir.Add, s.Values[v], s.Integer(disp))}
 	}
 	in := &s.Source.Instrs[v]
 	if in.Op == ir.Scratch {

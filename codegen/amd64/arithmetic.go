@@ -2,7 +2,6 @@ package amd64
 
 import (
 	"math"
-	"math/bits"
 
 	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/codegen/isel"
@@ -20,19 +19,6 @@ var (
 	}
 	constantShifts = [ir.Equal]pair{ir.Shl: vpsll, ir.Shr: vpsra, ir.ShrU: vpsrl}
 )
-
-// arithmetic computes an operation on one or two vectors, or masks, of type t.
-func (s *selector) arithmetic(op ir.Op, t ir.Type, x, y value) value {
-	switch {
-	case op >= ir.Equal:
-		panic(unsupported(op, t))
-	case op == ir.And, op == ir.Or, op == ir.Xor:
-		return s.logic(op, t, x, y)
-	case t.IsFloat():
-		return s.floatArithmetic(op, t, x, y)
-	}
-	return s.integerArithmetic(op, t, x, y)
-}
 
 func (s *selector) floatArithmetic(op ir.Op, t ir.Type, x, y value) value {
 	if f := floatForms[op].of(t); s.has(f) {
@@ -53,7 +39,7 @@ func (s *selector) floatArithmetic(op ir.Op, t ir.Type, x, y value) value {
 	case ir.RsqrtEstimate:
 		return s.op1(vrsqrt[s.isa], x)
 	}
-	panic(unsupported(op, t))
+	panic(isel.Unsupported(op, t))
 }
 
 // extreme makes vmin or vmax, which give their second source if either is NaN,
@@ -98,13 +84,8 @@ func (s *selector) fma(t ir.Type, x, y, z value) value {
 }
 
 func (s *selector) integerArithmetic(op ir.Op, t ir.Type, x, y value) value {
-	if n, known := s.KnownLane(t, y); known {
-		if f := constantShifts[op].of(t); s.has(f) {
-			return s.opImm(f, x, none, int(min(n, 64)))
-		}
-		if op == ir.Mul && bits.OnesCount64(n) == 1 {
-			return s.WithBits(ir.Shl, t, x, uint64(bits.TrailingZeros64(n)))
-		}
+	if n, known := s.KnownLane(t, y); known && s.has(constantShifts[op].of(t)) {
+		return s.opImm(constantShifts[op].of(t), x, none, int(min(n, 64)))
 	}
 	if f := integerForms[op].of(t); s.has(f) {
 		return s.op2(f, x, y)
@@ -135,9 +116,9 @@ func (s *selector) expandWide(op ir.Op, x, y value) value {
 		return s.NegateWhere(t, s.signs(t, x), x)
 	case ir.Shr:
 		sign := s.signs(t, x)
-		return s.logic(ir.Xor, t, s.arithmetic(ir.ShrU, t, s.logic(ir.Xor, t, x, sign), y), sign)
+		return s.logic(ir.Xor, t, s.Arithmetic(ir.ShrU, t, s.logic(ir.Xor, t, x, sign), y), sign)
 	}
-	panic(unsupported(op, t))
+	panic(isel.Unsupported(op, t))
 }
 
 // signs returns -1 in the lanes where x is negative, and 0 in the others.

@@ -8,16 +8,6 @@ import (
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
-type (
-	instr = regalloc.Instr
-	args  = [regalloc.MaxArgs]value
-)
-
-const (
-	scalarClass = regalloc.Scalar
-	vectorClass = regalloc.Vector
-)
-
 // compute adds a vector instruction, folding in a load that is one of the sources in.Memory.
 func (s *selector) compute(in instr, d detail) value {
 	if d.size == 0 {

@@ -92,11 +92,11 @@ func (s *selector) expandToInteger(to, from ir.Type, x value) value {
 	case from == ir.F32:
 		return s.expandToInteger(to, ir.F64, s.op1(vcvtps2pd, x))
 	}
-	whole := s.arithmetic(ir.Trunc, from, x, none)
+	whole := s.Arithmetic(ir.Trunc, from, x, none)
 	if to == ir.I32 {
 		return s.halves(s.smallToInteger(whole), 0)
 	}
-	high := s.arithmetic(ir.Floor, from, s.op2(vmul.of(from), whole, s.float(from, 0x1p-32)), none)
+	high := s.Arithmetic(ir.Floor, from, s.op2(vmul.of(from), whole, s.float(from, 0x1p-32)), none)
 	low := s.smallToInteger(s.fma(from, high, s.float(from, -0x1p32), whole))
 	highBits := s.op2(vadd.of(from), high, s.float(from, 0x1.8p52)) // the half keeps a negative one in range
 	return s.logic(ir.Or, to, s.WithBits(ir.Shl, to, highBits, 32), low)

@@ -12,11 +12,11 @@ func (s *selector) divide(t ir.Type, x, y value) value {
 	n, known := s.KnownLane(t, y)
 	switch {
 	case known && n < isel.SignBit(t):
-		return s.NegateWhere(t, s.signs(t, x), s.divideUnsigned(t, s.arithmetic(ir.Abs, t, x, none), y))
+		return s.NegateWhere(t, s.signs(t, x), s.divideUnsigned(t, s.Arithmetic(ir.Abs, t, x, none), y))
 	case t == ir.I32:
 		return s.zeroWhereZero(t, y, s.divideAsFloats(x, y, false))
 	}
-	quotient := s.divideUnsigned(t, s.arithmetic(ir.Abs, t, x, none), s.arithmetic(ir.Abs, t, y, none))
+	quotient := s.divideUnsigned(t, s.Arithmetic(ir.Abs, t, x, none), s.Arithmetic(ir.Abs, t, y, none))
 	return s.NegateWhere(t, s.signs(t, s.logic(ir.Xor, t, x, y)), quotient)
 }
 
@@ -61,7 +61,7 @@ func (s *selector) divideAsFloats(x, y value, unsigned bool) value {
 // if any has more than 52 bits. Division by zero gives an undefined lane.
 func (s *selector) divideWide(x, y value) value {
 	const t = ir.I64
-	fast := s.smallToInteger(s.arithmetic(ir.Floor, ir.F64, s.op2(vdiv.of(t), s.smallToFloat(x), s.smallToFloat(y)), none))
+	fast := s.smallToInteger(s.Arithmetic(ir.Floor, ir.F64, s.op2(vdiv.of(t), s.smallToFloat(x), s.smallToFloat(y)), none))
 	excess := s.WithBits(ir.ShrU, t, s.logic(ir.Or, t, x, y), 52)
 	large := s.maskBits(ir.Mask64, s.compare(ir.Less, t, s.bits(t, 0), excess))
 	quotient := s.Phi(fast)

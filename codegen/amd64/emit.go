@@ -17,7 +17,7 @@ type (
 type emitter struct {
 	assembler
 	program *program
-	pool    pool
+	pool    isel.Pool
 	open    []labels
 }
 
@@ -103,7 +103,7 @@ func (e *emitter) Move(class regalloc.Class, to, from location) {
 	case c.Kind == isel.Splat && c.Bits == 0:
 		e.zero(to.Reg)
 	case c.Kind == isel.Splat:
-		e.vector(vbroadcast[3], fields{size: size, reg: to.Reg, rm: e.pool.repeat(c.Bits, 8)})
+		e.vector(vbroadcast[3], fields{size: size, reg: to.Reg, rm: e.repeated(c.Bits, 8)})
 	default:
 		e.vector(load, fields{size: size, reg: to.Reg, rm: e.operand(from, load)})
 	}
@@ -127,18 +127,26 @@ func (e *emitter) operand(at location, f *form) operand {
 	case isel.Argument:
 		return memoryAt(rsp, int(c.Bits))
 	case isel.Table:
-		return e.pool.table(e.program.Tables[c.Bits])
+		return e.table(c.Bits)
 	case isel.Integer, isel.Mask:
-		return e.pool.repeat(c.Bits, 8)
+		return e.repeated(c.Bits, 8)
 	case isel.Splat:
 		if e.isa == AVX2 || !f.has(splat8) && (!f.has(splat4) || int32(c.Bits) != int32(c.Bits>>32)) {
-			return e.pool.repeat(c.Bits, e.isa.vectorSize())
+			return e.repeated(c.Bits, e.isa.vectorSize())
 		}
-		o := e.pool.repeat(c.Bits, 8)
+		o := e.repeated(c.Bits, 8)
 		o.splat = true
 		return o
 	}
 	panic(fmt.Sprintf("amd64: value %d is neither in a register nor in memory", at.Value))
+}
+
+// table and repeated name constants in the pool that follows the code.
+
+func (e *emitter) table(n int64) operand { return memoryAt(rip, e.pool.Table(e.program.Tables[n])) }
+
+func (e *emitter) repeated(bits int64, size int) operand {
+	return memoryAt(rip, e.pool.Repeat(bits, size))
 }
 
 // address returns the memory that an instruction names itself.
@@ -254,7 +262,7 @@ func (e *emitter) scalarInstr(v value, d *detail, at *operands) {
 	case addressed:
 		e.scalar(d.opcode, max(at.Result, at.Args[0].Reg, 0), d.address(at))
 	case tableAddress:
-		e.scalar(lea, at.Result, e.pool.table(e.program.Tables[d.imm]))
+		e.scalar(lea, at.Result, e.table(d.imm))
 	case wideScalar:
 		e.wideScalar(d.opcode, at.Result, e.source(d, at, 0), e.source(d, at, 1))
 	case copyLane:

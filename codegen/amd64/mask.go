@@ -110,6 +110,10 @@ func (s *selector) maskBits(t ir.Type, mask value) value {
 	return s.apply(scalarClass, [...]pair{AVX2: vmovmsk, AVX512: kmovToInt}[s.isa].of(t), mask, none, 0)
 }
 
+func (s *selector) anyLane(t ir.Type, mask value) value {
+	return s.Scalar(ir.Min, s.maskBits(t, mask), s.Integer(1))
+}
+
 // first returns the mask of the lanes below count, computed once for each count.
 func (s *selector) first(t ir.Type, count value) value {
 	way := firstLanes

@@ -9,53 +9,35 @@ import (
 // An access is a load, store, gather or scatter.
 type access struct {
 	address
-	t         ir.Type
-	format    ir.Storage
-	lanes     int   // no later lane takes part
-	count     value // none unless it is unknown until run time
-	mask      value
-	indices   value
-	indexType ir.Type
+	isel.Access
 }
 
-func (s *selector) matchAccess(in *ir.Instr, t ir.Type) *access {
-	a := &access{t: t, format: in.Storage, lanes: s.Lanes(t), count: s.Values[in.Args[1]]}
-	a.address = s.matchAddress(in.Args[0], in.Imm, in.Args[3] == ir.None)
-	if in.Args[3] != ir.None {
-		a.indices, a.indexType = s.Values[in.Args[3]], s.TypeOf(in.Args[3])
-		a.lanes = min(a.lanes, s.Lanes(a.indexType))
-	}
-	if n, known := s.KnownInt(a.count); known {
-		a.lanes, a.count = min(a.lanes, int(n)), none
-	}
-	if mask := in.Args[2]; in.Op.ReadsMemory() && mask != ir.None {
-		a.mask = s.convertMask(t.Mask(), s.TypeOf(mask), s.Values[mask])
-	}
-	return a
+func (s *selector) matchAccess(in *ir.Instr) *access {
+	return &access{s.matchAddress(in.Args[0], in.Imm, in.Args[3] == ir.None), s.AccessOf(in)}
 }
 
 // plainSize returns the bytes of an unmasked move that does the access, or 0.
 func (a *access) plainSize() int {
-	if a.count != none || a.mask != none || !isel.IsPowerOfTwo(int64(a.lanes)) {
+	if a.Count != none || a.Mask != none || !isel.IsPowerOfTwo(int64(a.Lanes)) {
 		return 0
 	}
-	return a.lanes * a.format.Size()
+	return a.Lanes * a.Format.Size()
 }
 
 // active returns the mask of the lanes that take part, or none if all do.
 func (s *selector) active(a *access) value {
-	count := a.count
+	count := a.Count
 	if count == none {
-		if a.lanes == s.Lanes(a.t) || a.indices != none && a.lanes == s.Lanes(ir.I64) && a.indexType.IsWide() {
-			return a.mask
+		if a.Lanes == s.Lanes(a.Type) || a.Indices != none && a.Lanes == s.Lanes(ir.I64) && a.IndexType.IsWide() {
+			return a.Mask
 		}
-		count = s.Integer(int64(a.lanes))
+		count = s.Integer(int64(a.Lanes))
 	}
-	first := s.first(a.t.Mask(), count)
-	if a.mask == none {
+	first := s.first(a.Type.Mask(), count)
+	if a.Mask == none {
 		return first
 	}
-	return s.logic(ir.And, a.t.Mask(), first, a.mask)
+	return s.logic(ir.And, a.Type.Mask(), first, a.Mask)
 }
 
 func (s *selector) selectRead(in *ir.Instr) value {
@@ -70,24 +52,24 @@ func (s *selector) selectRead(in *ir.Instr) value {
 		}
 		return s.unpack(in.Storage, v)
 	}
-	a := s.matchAccess(in, in.Type)
+	a := s.matchAccess(in)
 	plain := a.plainSize()
 	switch {
 	case in.Op == ir.Gather && size >= 4:
 		return s.gather(a, s.active(a))
 	case in.Op == ir.Gather, plain == 0 && size < 4 && s.isa == AVX2:
 		s.copyLanes(a, false)
-		return s.loadWhole(a.format, s.work(workData))
-	case plain == size*s.Lanes(a.t):
-		return s.loadWhole(a.format, a.address)
+		return s.loadWhole(a.Format, s.work(workData))
+	case plain == size*s.Lanes(a.Type):
+		return s.loadWhole(a.Format, a.address)
 	case plain != 0:
-		return s.unpack(a.format, s.loadBytes(a.address, plain))
+		return s.unpack(a.Format, s.loadBytes(a.address, plain))
 	case s.isa == AVX2:
-		return s.Here(a.into(instr{Class: vectorClass, Args: args{s.active(a)}}, detail{form: vmaskmovLoad.of(a.t), size: 32, folded: 0b10}))
+		return s.Here(a.into(instr{Class: vectorClass, Args: args{s.active(a)}}, detail{form: vmaskmovLoad.of(a.Type), size: 32, folded: 0b10}))
 	}
-	return s.unpack(a.format, s.Here(a.into(
+	return s.unpack(a.Format, s.Here(a.into(
 		instr{Class: vectorClass, Args: args{maskArg: s.active(a)}},
-		detail{form: vloadMasked[log2(size)], size: uint8(size * s.Lanes(a.t)), folded: 1, zeroing: true, wide: a.t.IsWide()})))
+		detail{form: vloadMasked[log2(size)], size: uint8(size * s.Lanes(a.Type)), folded: 1, zeroing: true, wide: a.Type.IsWide()})))
 }
 
 func signExtension(size int) opcode {
@@ -140,13 +122,13 @@ func (s *selector) selectWrite(in *ir.Instr) {
 		s.Here(s.matchAddress(in.Args[0], in.Imm, true).into(instr{Kind: regalloc.Effect}, detail{recipe: addressed, opcode: op}))
 		return
 	}
-	a := s.matchAccess(in, s.TypeOf(in.Args[2]))
-	if s.isa == AVX2 && in.Op == ir.Store && a.count == none && a.plainSize() == 0 {
+	a := s.matchAccess(in)
+	if s.isa == AVX2 && in.Op == ir.Store && a.Count == none && a.plainSize() == 0 {
 		s.storePieces(a, s.Values[in.Args[2]])
 		return
 	}
-	packed, size, plain := s.pack(a.format, s.Values[in.Args[2]]), a.format.Size(), a.plainSize()
-	whole := size * s.Lanes(a.t)
+	packed, size, plain := s.pack(a.Format, s.Values[in.Args[2]]), a.Format.Size(), a.plainSize()
+	whole := size * s.Lanes(a.Type)
 	switch {
 	case in.Op == ir.Scatter && size >= 4 && s.isa == AVX512:
 		s.Effect(s.indexedAccess(a, vscatter, scatterVector, instr{Args: args{0: packed, maskArg: s.active(a)}}))
@@ -156,7 +138,7 @@ func (s *selector) selectWrite(in *ir.Instr) {
 	case plain != 0:
 		s.storeBytes(a.address, packed, plain)
 	case s.isa == AVX2:
-		s.write(vmaskmovStore.of(a.t), a.address, whole, args{packed, s.active(a)})
+		s.write(vmaskmovStore.of(a.Type), a.address, whole, args{packed, s.active(a)})
 	default:
 		s.write(vstoreMasked[log2(size)], a.address, whole, args{0: packed, maskArg: s.active(a)})
 	}
@@ -165,15 +147,15 @@ func (s *selector) selectWrite(in *ir.Instr) {
 // storePieces stores a fixed number of lanes by powers of two, since a masked store takes some processors six cycles.
 func (s *selector) storePieces(a *access, v value) {
 	s.Share(v)
-	words := isel.LaneSize(a.t) / 4
-	for done, n := 0, s.Lanes(a.t); done < a.lanes; n /= 2 {
-		if a.lanes&n == 0 {
+	words := isel.LaneSize(a.Type) / 4
+	for done, n := 0, s.Lanes(a.Type); done < a.Lanes; n /= 2 {
+		if a.Lanes&n == 0 {
 			continue
 		}
 		at := a.address
-		at.disp += int64(done * a.format.Size())
+		at.disp += int64(done * a.Format.Size())
 		piece := s.permute(v, v, func(lane int) int { return lane ^ done*words })
-		s.storeBytes(at, s.pack(a.format, piece), n*a.format.Size())
+		s.storeBytes(at, s.pack(a.Format, piece), n*a.Format.Size())
 		done += n
 	}
 }
@@ -198,26 +180,26 @@ func (s *selector) gather(a *access, mask value) value {
 // indexedAccess completes a gather or a scatter of whole lanes.
 func (s *selector) indexedAccess(a *access, forms [2]pair, r recipe, in instr) (instr, detail) {
 	at := a.address
-	at.index, at.scale = a.indices, uint8(isel.LaneSize(a.t))
-	in.Temp = s.class(a.t.Mask())
-	return at.into(in, detail{recipe: r, form: forms[flag(a.indexType.IsWide())].of(a.t), size: uint8(s.size)})
+	at.index, at.scale = a.Indices, uint8(isel.LaneSize(a.Type))
+	in.Temp = s.class(a.Type.Mask())
+	return at.into(in, detail{recipe: r, form: forms[flag(a.IndexType.IsWide())].of(a.Type), size: uint8(s.size)})
 }
 
 // copyLanes moves the active elements one by one, from memory to the work area or outward.
 func (s *selector) copyLanes(a *access, outward bool) {
-	size, active := a.format.Size(), none
-	if a.count != none || a.mask != none {
-		active = s.maskBits(a.t.Mask(), s.active(a))
+	size, active := a.Format.Size(), none
+	if a.Count != none || a.Mask != none {
+		active = s.maskBits(a.Type.Mask(), s.active(a))
 	}
-	if s.workSize = workAreaSize; a.indices != none {
-		s.storeBytes(s.work(workOperand), a.indices, s.size)
+	if s.workSize = workAreaSize; a.Indices != none {
+		s.storeBytes(s.work(workOperand), a.Indices, s.size)
 	}
-	for lane := range a.lanes {
+	for lane := range a.Lanes {
 		at := a.address
-		if a.indices == none {
+		if a.Indices == none {
 			at.disp += int64(lane * size)
 		} else {
-			width := isel.LaneSize(a.indexType)
+			width := isel.LaneSize(a.IndexType)
 			at.index, at.scale = s.loadInt(s.work(workOperand+lane*width), signExtension(width)), uint8(size)
 		}
 		s.Effect(at.into(

@@ -5,9 +5,17 @@ import (
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
-type value = regalloc.Value
+type (
+	value = regalloc.Value
+	instr = regalloc.Instr
+	args  = [regalloc.MaxArgs]value
+)
 
-const none = regalloc.None
+const (
+	none        = regalloc.None
+	scalarClass = regalloc.Scalar
+	vectorClass = regalloc.Vector
+)
 
 // A program is a function in x86 instructions on virtual registers.
 type program struct {
@@ -18,7 +26,7 @@ type program struct {
 
 // The operands of an instruction: up to three sources, then these.
 const (
-	mergeArg = 2 // what a masked instruction of one or two sources leaves in its other lanes
+	mergeArg = 2 // what a masked instruction leaves in its other lanes; a dot product's or an FMA's is its sum
 	maskArg  = 3
 	baseArg  = 4 // none stands for the scratch pointer
 	indexArg = 5

@@ -8,22 +8,15 @@ import (
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
-// scalar computes an operation on two Ints.
+// scalar computes an operation on two Ints that Scalar could not fold.
 func (s *selector) scalar(op ir.Op, x, y value) value {
-	m, knownX := s.KnownInt(x)
-	n, knownY := s.KnownInt(y)
+	n, known := s.KnownInt(y)
 	switch {
-	case knownX && knownY:
-		return s.Integer(ir.EvalInt(op, m, n))
-	case knownY && op == ir.Sub:
-		return s.scalar(ir.Add, x, s.Integer(-n))
-	case knownY && op == ir.Add && n == 0:
-		return x
-	case knownY && op == ir.Add && fitsInt32(n):
+	case known && op == ir.Add && fitsInt32(n):
 		return s.addressOf(address{base: x, disp: n})
-	case knownY && op == ir.Mul && isel.IsPowerOfTwo(n):
+	case known && op == ir.Mul && isel.IsPowerOfTwo(n):
 		return s.shiftScalar(shl, x, bits.TrailingZeros64(uint64(n)))
-	case knownY && op == ir.Mul && fitsInt32(n):
+	case known && op == ir.Mul && fitsInt32(n):
 		return s.Pure(instr{Class: scalarClass, Args: args{x}, Memory: 1}, detail{recipe: withImmediate, opcode: imulImm, imm: n})
 	}
 	switch op {
@@ -40,7 +33,7 @@ func (s *selector) scalar(op ir.Op, x, y value) value {
 	case ir.FloorDiv:
 		return s.floorDiv(x, y)
 	}
-	panic(unsupported(op, ir.Int))
+	panic(isel.Unsupported(op, ir.Int))
 }
 
 // overwrite adds an instruction whose result replaces a source.
@@ -80,6 +73,6 @@ func (s *selector) floorDiv(x, y value) value {
 		return complement(s.shiftScalar(shr, s.wide(mulWide, complement(x), s.Integer(int64(reciprocal+1))), shift))
 	}
 	one := s.Integer(1)
-	quotient := complement(s.wide(divWide, complement(x), s.scalar(ir.Max, y, one)))
-	return s.scalar(ir.Mul, quotient, s.scalar(ir.Min, y, one))
+	quotient := complement(s.wide(divWide, complement(x), s.Scalar(ir.Max, y, one)))
+	return s.Scalar(ir.Mul, quotient, s.Scalar(ir.Min, y, one))
 }

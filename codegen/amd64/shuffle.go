@@ -151,17 +151,14 @@ func (s *selector) permuteTwo(t ir.Type, indices, x, y value) value {
 // lookup reads a table by permuting it if it fits in two vectors, and else by a gather.
 func (s *selector) lookup(t ir.Type, indices value, table []uint64) value {
 	n := s.Lanes(t)
-	part := func(start int) value {
-		return s.VectorOf(t, func(lane int) uint64 { return table[(start+lane)%len(table)] })
-	}
 	switch {
 	case len(table) > 2*n:
 		number := s.Table(t, len(table), func(i int) uint64 { return table[i] })
 		base := s.Pure(instr{Class: scalarClass}, detail{recipe: tableAddress, imm: number})
 		indices = s.WithBits(ir.And, t.Bits(), indices, uint64(len(table)-1))
-		return s.gather(&access{address: address{base: base}, t: t, indices: indices, indexType: t.Bits()}, none)
+		return s.gather(&access{address{base: base}, s.WholeGather(t, indices)}, none)
 	case len(table) > n && s.isa == AVX512:
-		return s.permuteTwo(t, indices, part(0), part(n))
+		return s.permuteTwo(t, indices, s.TablePart(t, table, 0), s.TablePart(t, table, n))
 	}
 	f, picks := vperm.of(t), indices
 	if !s.has(f) { // 64-bit lane i is the 32-bit lanes 2i and 2i+1
@@ -169,10 +166,10 @@ func (s *selector) lookup(t ir.Type, indices value, table []uint64) value {
 		f, picks = vperm.of(ir.I32), s.permute(doubled, doubled, func(lane int) int { return lane &^ 1 })
 		picks = s.WithBits(ir.Or, ir.I64, picks, 1<<32)
 	}
-	low := s.op2(f, picks, part(0))
+	low := s.op2(f, picks, s.TablePart(t, table, 0))
 	if len(table) <= n {
 		return low
 	}
 	inHigh := s.WithBits(ir.Shl, t.Bits(), indices, uint64(8*isel.LaneSize(t)-1-log2(n)))
-	return s.blendBySign(t, inHigh, s.op2(f, picks, part(n)), low)
+	return s.blendBySign(t, inHigh, s.op2(f, picks, s.TablePart(t, table, n)), low)
 }

@@ -1,8 +1,6 @@
 package arm64
 
 import (
-	"math/bits"
-
 	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/codegen/isel"
 	"github.com/weft-tensor/weft/codegen/regalloc"
@@ -18,17 +16,6 @@ var (
 		ir.Add: vadd, ir.Sub: vsub, ir.Abs: vabs, ir.Mul: {vmul}, ir.Min: {smin}, ir.Max: {smax}, ir.MinU: {umin}, ir.MaxU: {umax},
 	}
 )
-
-// arithmetic computes an operation on one or two vectors, or masks, of type t.
-func (s *selector) arithmetic(op ir.Op, t ir.Type, x, y value) value {
-	switch {
-	case op == ir.And, op == ir.Or, op == ir.Xor:
-		return s.logic(op, t, x, y)
-	case t.IsFloat():
-		return s.floatArithmetic(op, t, x, y)
-	}
-	return s.integerArithmetic(op, t, x, y)
-}
 
 func (s *selector) floatArithmetic(op ir.Op, t ir.Type, x, y value) value {
 	switch f := floatForms[op].of(t); {
@@ -46,7 +33,7 @@ func (s *selector) floatArithmetic(op ir.Op, t ir.Type, x, y value) value {
 	case op == ir.MaxOr:
 		return s.choose(t, s.compare(ir.Less, t, y, x), x, y)
 	}
-	panic(unsupported(op, t))
+	panic(isel.Unsupported(op, t))
 }
 
 // isLimit reports whether v is a constant with which fmin and fmax do as MinOr
@@ -87,9 +74,6 @@ func (s *selector) fma(t ir.Type, x, y, z value) value {
 }
 
 func (s *selector) integerArithmetic(op ir.Op, t ir.Type, x, y value) value {
-	if n, known := s.KnownLane(t, y); known && op == ir.Mul && bits.OnesCount64(n) == 1 {
-		return s.WithBits(ir.Shl, t, x, uint64(bits.TrailingZeros64(n)))
-	}
 	if f := integerForms[op].of(t); f != nil {
 		return s.op2(f, x, y)
 	}
@@ -103,7 +87,7 @@ func (s *selector) integerArithmetic(op ir.Op, t ir.Type, x, y value) value {
 	case ir.Div, ir.DivU:
 		return s.divide(op, t, x, y)
 	}
-	panic(unsupported(op, t))
+	panic(isel.Unsupported(op, t))
 }
 
 func (s *selector) shift(op ir.Op, t ir.Type, x, count value) value {

@@ -47,6 +47,12 @@ func (s *selector) convert(to, from ir.Type, x value, unsigned bool) value {
 	return s.op1(xtn[4], x)
 }
 
+func (s *selector) splat(t ir.Type, x value) value { return s.op1(dup.of(t), x) }
+
+func (s *selector) quantum(format ir.Storage, x value) value {
+	return s.unpack(format, s.pack(format, x))
+}
+
 // widenings and narrowings hold the steps between each format and 32-bit lanes.
 var (
 	widenings = [ir.BFloat16 + 1][]*form{

@@ -58,12 +58,16 @@ func (s *selector) choose(_ ir.Type, mask, yes, no value) value {
 	return s.Pure(instr{Class: regalloc.Vector, Args: args{yes, no, mask}, Tied: 0b111}, detail{recipe: blended})
 }
 
+func (s *selector) anyLane(_ ir.Type, mask value) value {
+	return s.extract(umov, ir.I32, s.WithBits(ir.ShrU, ir.I32, s.op1(umaxv, mask), 31), 0)
+}
+
 // first returns the mask of the lanes below count.
 func (s *selector) first(t ir.Type, count value) value {
 	if n, known := s.KnownInt(count); known {
 		return s.VectorOf(t, func(lane int) uint64 { return uint64((int64(lane) - n) >> 63) })
 	}
-	return s.op2(cmgt.of(t), s.op1(dup.of(t), count), s.VectorOf(t, func(lane int) uint64 { return uint64(lane) }))
+	return s.op2(cmgt.of(t), s.splat(t, count), s.VectorOf(t, func(lane int) uint64 { return uint64(lane) }))
 }
 
 // guardOf returns an Int that stands for the lanes that are below a count and true
@@ -81,7 +85,7 @@ func (s *selector) guardOf(t ir.Type, count, mask value) value {
 			way = wideCountGuard
 		}
 		return s.Derive(count, way, func() value {
-			spare := s.scalar(ir.Mul, count, s.Integer(int64(-64/s.Lanes(t)))) // modulo 64
+			spare := s.Scalar(ir.Mul, count, s.Integer(int64(-64/s.Lanes(t)))) // modulo 64
 			return s.scalarOp(lsr, s.Integer(-1), spare)
 		})
 	}

@@ -37,57 +37,40 @@ func (s *selector) read(class regalloc.Class, t *transfer, a address) value {
 // so it moves as many leading lanes as it can at once, and the rest one by one.
 type access struct {
 	address
-	t      ir.Type
-	size   int   // of an element in memory
-	lanes  int   // no later lane takes part
-	guard  value // none unless the lanes that take part are unknown until run time
-	masked bool  // even the first may be left out
-
-	indices   value
-	indexType ir.Type
+	isel.Access
+	guard value // none unless the lanes that take part are unknown until run time
 }
 
-func (s *selector) matchAccess(in *ir.Instr, t ir.Type) *access {
-	a := &access{address: s.matchAddress(in.Args[0], in.Imm), t: t, size: in.Storage.Size(), lanes: s.Lanes(t)}
-	if in.Args[3] != ir.None {
-		a.indices, a.indexType = s.Values[in.Args[3]], s.TypeOf(in.Args[3])
-		a.lanes = min(a.lanes, s.Lanes(a.indexType))
-	}
-	count, mask := s.Values[in.Args[1]], none
-	if n, known := s.KnownInt(count); known {
-		a.lanes, count = min(a.lanes, int(n)), none
-	}
-	if a.masked = in.Op.ReadsMemory() && in.Args[2] != ir.None; a.masked {
-		mask = s.convert(t.Mask(), s.TypeOf(in.Args[2]), s.Values[in.Args[2]], false)
-	}
-	a.guard = s.guardOf(t, count, mask)
+func (s *selector) matchAccess(in *ir.Instr) *access {
+	a := &access{address: s.matchAddress(in.Args[0], in.Imm), Access: s.AccessOf(in)}
+	a.guard = s.guardOf(a.Type, a.Count, a.Mask)
 	return a
 }
 
 // leading returns how many lanes are sure to take part and can move in one instruction.
 func (a *access) leading() int {
 	switch {
-	case a.masked:
+	case a.Mask != none:
 		return 0
-	case a.guard != none || a.indices != none:
+	case a.guard != none || a.Indices != none:
 		return 1
 	}
-	return 1 << (bits.Len(uint(a.lanes)) - 1)
+	return 1 << (bits.Len(uint(a.Lanes)) - 1)
 }
 
 // addressOf returns where a lane's element lies.
 func (s *selector) addressOf(a *access, lane int) address {
-	at, size := a.address, int64(a.size)
-	if a.indices == none {
+	at, size := a.address, int64(a.Format.Size())
+	if a.Indices == none {
 		at.disp += int64(lane) * size
 		return at
 	}
-	if index, known := s.KnownElement(a.indexType, a.indices, lane); known {
+	if index, known := s.KnownElement(a.IndexType, a.Indices, lane); known {
 		at.disp += index * size
 		return at
 	}
-	way := laneIndex + lane + isel.LaneSize(a.indexType)
-	if index := s.Derive(a.indices, way, func() value { return s.extract(smov, a.indexType, a.indices, lane) }); size == 1 {
+	way := laneIndex + lane + isel.LaneSize(a.IndexType)
+	if index := s.Derive(a.Indices, way, func() value { return s.extract(smov, a.IndexType, a.Indices, lane) }); size == 1 {
 		at.base = s.scalarOp(add, at.base, index)
 	} else {
 		at.base = s.apply(regalloc.Scalar, addShifted, at.base, index, log2(size))
@@ -99,16 +82,16 @@ func (s *selector) addressOf(a *access, lane int) address {
 func (s *selector) laneTransfer(forms *sized[*form], a *access, v value, lane int) (instr, detail) {
 	at := s.addressOf(a, lane)
 	return instr{Args: args{at.base, at.index, dataArg: v, guardArg: a.guard}},
-		detail{recipe: resolved, form: forms[a.size], imm: int64(lane), disp: at.disp, guard: uint8(lane * isel.LaneSize(a.t) / 4)}
+		detail{recipe: resolved, form: forms[a.Format.Size()], imm: int64(lane), disp: at.disp, guard: uint8(lane * isel.LaneSize(a.Type) / 4)}
 }
 
 // load returns the elements packed as they are in memory.
 func (s *selector) load(a *access) value {
 	v := s.Splat(ir.I32, 0)
 	if a.leading() > 0 {
-		v = s.read(regalloc.Vector, loadVector[a.leading()*a.size], s.addressOf(a, 0))
+		v = s.read(regalloc.Vector, loadVector[a.leading()*a.Format.Size()], s.addressOf(a, 0))
 	}
-	for lane := a.leading(); lane < a.lanes; lane++ {
+	for lane := a.leading(); lane < a.Lanes; lane++ {
 		in, d := s.laneTransfer(&loadLane, a, v, lane)
 		in.Class, in.Tied = regalloc.Vector, 1<<dataArg
 		v = s.Here(in, d)
@@ -123,7 +106,7 @@ func (s *selector) selectRead(in *ir.Instr) value {
 	case ir.LoadSplat:
 		return s.selectLoadSplat(in)
 	}
-	return s.unpack(in.Storage, s.load(s.matchAccess(in, in.Type)))
+	return s.unpack(in.Storage, s.load(s.matchAccess(in)))
 }
 
 func (s *selector) selectWrite(in *ir.Instr) {
@@ -134,9 +117,9 @@ func (s *selector) selectWrite(in *ir.Instr) {
 		write(prefetch[s.Source.Instrs[in.Args[1]].Imm], s.matchAddress(in.Args[0], in.Imm), none)
 		return
 	}
-	a, packed := s.matchAccess(in, s.TypeOf(in.Args[2])), s.pack(in.Storage, s.Values[in.Args[2]])
-	write(storeVector[a.leading()*a.size], s.addressOf(a, 0), packed)
-	for lane := a.leading(); lane < a.lanes; lane++ {
+	a, packed := s.matchAccess(in), s.pack(in.Storage, s.Values[in.Args[2]])
+	write(storeVector[a.leading()*a.Format.Size()], s.addressOf(a, 0), packed)
+	for lane := a.leading(); lane < a.Lanes; lane++ {
 		s.Effect(s.laneTransfer(&storeLane, a, packed, lane))
 	}
 }

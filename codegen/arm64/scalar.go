@@ -8,23 +8,16 @@ import (
 	"github.com/weft-tensor/weft/codegen/regalloc"
 )
 
-// scalar computes an operation on two Ints.
+// scalar computes an operation on two Ints that Scalar could not fold.
 func (s *selector) scalar(op ir.Op, x, y value) value {
-	m, knownX := s.KnownInt(x)
-	n, knownY := s.KnownInt(y)
+	n, known := s.KnownInt(y)
 	addition, addend := matchAddition(n)
 	switch {
-	case knownX && knownY:
-		return s.Integer(ir.EvalInt(op, m, n))
-	case knownY && op == ir.Sub:
-		return s.scalar(ir.Add, x, s.Integer(-n))
-	case knownY && (op == ir.Add && n == 0 || op == ir.Mul && n == 1):
-		return x
-	case knownY && op == ir.Add && addition != nil:
+	case known && op == ir.Add && addition != nil:
 		return s.scalarImm(addition, x, addend)
-	case knownY && op == ir.Mul && isel.IsPowerOfTwo(n):
+	case known && op == ir.Mul && isel.IsPowerOfTwo(n):
 		return s.scalarImm(lslImm, x, log2(n))
-	case knownY && op == ir.FloorDiv && isel.IsPowerOfTwo(n):
+	case known && op == ir.FloorDiv && isel.IsPowerOfTwo(n):
 		return s.scalarImm(asrImm, x, log2(n))
 	}
 	switch op {
@@ -44,7 +37,7 @@ func (s *selector) scalar(op ir.Op, x, y value) value {
 	case ir.FloorDiv:
 		return s.floorDiv(x, y)
 	}
-	panic(unsupported(op, ir.Int))
+	panic(isel.Unsupported(op, ir.Int))
 }
 
 func log2(n int64) int64 { return int64(bits.TrailingZeros64(uint64(n))) }
@@ -59,7 +52,7 @@ func (s *selector) scalarImm(f *form, x value, imm int64) value {
 func (s *selector) floorDiv(x, y value) value {
 	quotient := s.scalarOp(sdiv, x, y)
 	remainder := s.scalarOp(sub, x, s.scalarOp(mul, quotient, y))
-	both := s.scalarOp(andScalar, remainder, s.scalar(ir.Sub, s.Integer(0), y))
+	both := s.scalarOp(andScalar, remainder, s.Scalar(ir.Sub, s.Integer(0), y))
 	return s.scalarOp(add, quotient, s.scalarImm(asrImm, both, 63))
 }
 
@@ -73,7 +66,7 @@ func (s *selector) laneByLane(f *form, extension pair, t ir.Type, x, y value) va
 	result := func(lane int) value {
 		return s.scalarOp(f, s.extract(extension, t, x, lane), s.extract(extension, t, y, lane))
 	}
-	v := s.op1(dup.of(t), result(0))
+	v := s.splat(t, result(0))
 	for lane := 1; lane < s.Lanes(t); lane++ {
 		v = s.update(insert.of(t), v, result(lane), none, int64(lane))
 	}

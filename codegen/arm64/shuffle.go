@@ -74,7 +74,7 @@ func (s *selector) lookup(t ir.Type, indices value, table []uint64) value {
 	if len(table)*size > lookupSize {
 		number := s.Table(t, len(table), func(i int) uint64 { return table[i] })
 		base := s.Pure(instr{Class: regalloc.Scalar}, detail{recipe: tableAddress, imm: number})
-		return s.load(&access{address: address{base: base}, t: t, size: size, lanes: s.Lanes(t), indices: indices, indexType: t.Bits()})
+		return s.load(&access{address: address{base: base}, Access: s.WholeGather(t, indices)})
 	}
 	if t.IsWide() {
 		indices = s.op2(trn1, indices, indices)
@@ -82,12 +82,9 @@ func (s *selector) lookup(t ir.Type, indices value, table []uint64) value {
 	picks := s.op2(vadd[0],
 		s.WithBits(ir.Mul, ir.I32, indices, uint64(size)*eachByte),
 		s.VectorOf(ir.I32, func(word int) uint64 { return uint64(4*word%size)*eachByte + byteNumbers }))
-	part := func(start int) value {
-		return s.VectorOf(t, func(lane int) uint64 { return table[(start+lane)%len(table)] })
-	}
-	found := s.op2(tbl, part(0), picks)
+	found := s.op2(tbl, s.TablePart(t, table, 0), picks)
 	for start := s.Lanes(t); start < len(table); start += s.Lanes(t) {
-		found = s.update(tbx, found, part(start), s.WithBits(ir.Xor, ir.I32, picks, uint64(start*size)*eachByte), 0)
+		found = s.update(tbx, found, s.TablePart(t, table, start), s.WithBits(ir.Xor, ir.I32, picks, uint64(start*size)*eachByte), 0)
 	}
 	return found
 }

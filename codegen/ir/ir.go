@@ -105,7 +105,7 @@ type Func struct {
 // A Machine is all that code above the IR knows about a target.
 type Machine struct {
 	Lanes     int // 32-bit lanes in a vector
-	Registers int // vectors that stay in registers, less the target's own temporaries
+	Registers int // vectors that stay in registers
 	L1, L2    int // data cache of one core, in bytes
 
 	Shuffles     bool // Shuffle is cheap, and Fold is left to the Builder

@@ -113,6 +113,11 @@ func (s *Selector[D]) VectorOf(t ir.Type, lane func(i int) uint64) value {
 	return s.Constant(Table, s.Table(t, s.Lanes(t), lane))
 }
 
+// TablePart returns the vector of a table's elements from start on, going round if it ends.
+func (s *Selector[D]) TablePart(t ir.Type, table []uint64, start int) value {
+	return s.VectorOf(t, func(lane int) uint64 { return table[(start+lane)%len(table)] })
+}
+
 // KnownElement returns one lane of a vector of integers, if that is the result of VectorOf.
 func (s *Selector[D]) KnownElement(t ir.Type, v value, lane int) (int64, bool) {
 	switch c := s.Facts[v].Constant; {

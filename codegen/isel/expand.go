@@ -8,7 +8,7 @@ import (
 
 // WithBits computes an operation on x and a constant.
 func (s *Selector[D]) WithBits(op ir.Op, t ir.Type, x value, lane uint64) value {
-	return s.target.Arithmetic(op, t, x, s.Splat(t, lane))
+	return s.Arithmetic(op, t, x, s.Splat(t, lane))
 }
 
 // ExtremeByComparison computes Min, Max, MinU or MaxU of integers.
@@ -27,7 +27,7 @@ func (s *Selector[D]) ExtremeByComparison(op ir.Op, t ir.Type, x, y value) value
 
 // NegateWhere negates the integers x in the lanes where sign is -1, and keeps them where it is 0.
 func (s *Selector[D]) NegateWhere(t ir.Type, sign, x value) value {
-	return s.target.Arithmetic(ir.Sub, t, s.target.Arithmetic(ir.Xor, t, x, sign), sign)
+	return s.Arithmetic(ir.Sub, t, s.Arithmetic(ir.Xor, t, x, sign), sign)
 }
 
 // DivideByConstant computes DivU by n, unless the lanes have 64 bits and
@@ -45,8 +45,8 @@ func (s *Selector[D]) DivideByConstant(t ir.Type, x value, n uint64, multiplyHig
 	}
 	s.Share(x)
 	high := multiplyHigh(x, s.Splat(t, (1<<width-n)<<32/n+1))
-	halfRest := s.WithBits(ir.ShrU, t, s.target.Arithmetic(ir.Sub, t, x, high), 1)
-	return s.WithBits(ir.ShrU, t, s.target.Arithmetic(ir.Add, t, halfRest, high), width-1), true
+	halfRest := s.WithBits(ir.ShrU, t, s.Arithmetic(ir.Sub, t, x, high), 1)
+	return s.WithBits(ir.ShrU, t, s.Arithmetic(ir.Add, t, halfRest, high), width-1), true
 }
 
 // RoundToBFloat leaves the nearest bfloat16 in the top half of each lane of an F32.
@@ -54,6 +54,6 @@ func (s *Selector[D]) RoundToBFloat(x value) value {
 	const t, quiet = ir.I32, 1 << 22
 	s.Share(x)
 	odd := s.WithBits(ir.And, t, s.WithBits(ir.ShrU, t, x, 16), 1)
-	rounded := s.target.Arithmetic(ir.Add, t, s.WithBits(ir.Add, t, x, 0x7fff), odd)
+	rounded := s.Arithmetic(ir.Add, t, s.WithBits(ir.Add, t, x, 0x7fff), odd)
 	return s.target.Choose(t, s.target.Compare(ir.NotEqual, ir.F32, x, x), s.WithBits(ir.Or, t, x, quiet), rounded)
 }

@@ -1,5 +1,6 @@
 // Package isel is the part of instruction selection that no instruction set
-// changes: the walk over the IR, regions and their counters, hoisting, and constants.
+// changes: the walk over the IR, regions and their counters, hoisting, constants,
+// and the operations that can be written in others.
 //
 // A target embeds a Selector, and adds its own instructions as the walk asks for
 // them. It never deletes one that it has folded into another, because the
@@ -33,19 +34,6 @@ type Fact struct {
 	Shared bool  // more than one IR instruction uses it
 	depth  int16 // how many regions enclose it
 	epoch  int32 // the state of memory that it reads
-}
-
-// A Target selects the instructions for one operation.
-type Target struct {
-	VectorSize int // in bytes
-
-	Value  func(in *ir.Instr) value // for one that has a result
-	Effect func(in *ir.Instr)
-
-	Scalar     func(op ir.Op, x, y value) value
-	Arithmetic func(op ir.Op, t ir.Type, x, y value) value
-	Compare    func(op ir.Op, t ir.Type, x, y value) value
-	Choose     func(t ir.Type, mask, yes, no value) value
 }
 
 // A Selector translates an IR function to a Program.
@@ -100,7 +88,7 @@ func (s *Selector[D]) selectBody(body []ir.Value) {
 		case in.Op == ir.If:
 			s.selectIf(in)
 		case in.Op.HasEffect():
-			s.target.Effect(in)
+			s.target.Write(in)
 		default:
 			s.Values[v] = s.selectValue(in)
 			if s.Uses[v] > 1 {
@@ -110,26 +98,7 @@ func (s *Selector[D]) selectBody(body []ir.Value) {
 	}
 }
 
-func (s *Selector[D]) selectValue(in *ir.Instr) value {
-	switch {
-	case in.Op == ir.Const && in.Type == ir.Int:
-		return s.Integer(in.Imm)
-	case in.Op == ir.Vector:
-		return s.VectorOf(in.Type, func(lane int) uint64 { return s.Source.Tables[in.Imm][lane] })
-	case in.Op == ir.Param:
-		return s.Constant(Parameter, 8*in.Imm)
-	case in.Op == ir.Begin:
-		return s.Constant(Argument, beginArgument)
-	case in.Op == ir.End:
-		return s.Constant(Argument, endArgument)
-	case in.Op == ir.Bitcast:
-		return s.Values[in.Args[0]]
-	}
-	return s.target.Value(in)
-}
-
-// TypeOf returns the type of an IR value.
-func (s *Selector[D]) TypeOf(v ir.Value) ir.Type { return s.Source.Instrs[v].Type }
+func (s *Selector[D]) typeOf(v ir.Value) ir.Type { return s.Source.Instrs[v].Type }
 
 // Lanes returns the number of lanes in a vector of type t.
 func (s *Selector[D]) Lanes(t ir.Type) int { return s.target.VectorSize / LaneSize(t) }

@@ -6,8 +6,8 @@ import (
 	"github.com/weft-tensor/weft/codegen/ir"
 )
 
-// LargestByte bounds the bytes of an I32, taken as unsigned.
-func (s *Selector[D]) LargestByte(v ir.Value) int {
+// largestByte bounds the bytes of an I32, taken as unsigned.
+func (s *Selector[D]) largestByte(v ir.Value) int {
 	const depth = 5 // enough to see a code put together from two bit fields
 	bits := s.possibleBits(v, depth)
 	return int(uint8(bits | bits>>8 | bits>>16 | bits>>24))

@@ -77,7 +77,7 @@ func (s *Selector[D]) selectLoop(in *ir.Instr) {
 	if indexed && knownEnd && int64(int32(to)) == to {
 		c.CountsUp, c.Limit = true, int32(to)
 	} else {
-		initial = s.target.Scalar(ir.Sub, end, start)
+		initial = s.Scalar(ir.Sub, end, start)
 	}
 	s.openVariables(region)
 	counter := s.Phi(initial)
@@ -89,7 +89,7 @@ func (s *Selector[D]) selectLoop(in *ir.Instr) {
 	s.Region(c, counter, func() []regalloc.Carried {
 		carried := append(s.selectRegion(region), regalloc.Carried{Phi: counter, Next: counter})
 		if index != counter {
-			carried = append(carried, regalloc.Carried{Phi: index, Next: s.target.Scalar(ir.Add, index, s.Integer(step))})
+			carried = append(carried, regalloc.Carried{Phi: index, Next: s.Scalar(ir.Add, index, s.Integer(step))})
 		}
 		return carried
 	})
