@@ -33,18 +33,19 @@ func (c *chooser) singleRowCycles(t *tile) float64 {
 	return singleRowWeight * cycles * single.imbalance(t, cycles)
 }
 
-// An operand that is packed on every run, for many rows to share, is packed in
-// vain for one: a cache of keys would be copied whole for each new token. Such a
-// kernel gets a twin for that size, and a run gives tasks to only one of the two.
+// A tile for many rows serves one badly in two cases. An operand that is packed on
+// every run is packed in vain: a cache of keys would be copied whole for each new token.
+// And a model so small that it stays in cache waits for latency, which wider tiles hide.
+// Such a kernel gets a twin for that size, and a run gives tasks to only one of the two.
 
 // singleRow returns a copy of k for the runs in which a symbolic loop, whose
-// iterations share an operand that changes from run to run, has only one.
-func singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape.Dim) {
+// iterations share an operand, has only one. It packs no large weights a second time.
+func (g *generator) singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape.Dim) {
 	at := slices.IndexFunc(k.Shared, func(v shape.Dim) bool {
 		least, most := v.Extent().Range()
 		return least <= 1 && most > 1 && slices.ContainsFunc(k.Stages, func(s *kernel.Stage) bool {
 			return slices.ContainsFunc(references(s), func(r reference) bool {
-				return !r.Buffer.IsFixed() && r.reach&varsOf(s.Over...) != 0 && r.reach&v.Vars() == 0
+				return !(g.cold && r.Buffer.IsFixed()) && r.reach&varsOf(s.Over...) != 0 && r.reach&v.Vars() == 0
 			})
 		})
 	})
@@ -61,7 +62,7 @@ func singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape.Dim) {
 		}
 		s.Store.Buffer = cmp.Or(scratch[s.Store.Buffer], s.Store.Buffer)
 		for _, load := range s.Loads() {
-			if load.Buffer.IsFixed() && load.Index.Vars()&varsOf(s.Over...) != 0 { // it would be packed twice
+			if g.cold && load.Buffer.IsFixed() && load.Index.Vars()&varsOf(s.Over...) != 0 {
 				return nil, rows
 			}
 			load.Buffer = cmp.Or(scratch[load.Buffer], load.Buffer)
@@ -76,11 +77,11 @@ func singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape.Dim) {
 
 // generateWithTwin writes a kernel, and its twin if it needs one.
 func (g *generator) generateWithTwin(k *kernel.Kernel, into *[]*Kernel) {
-	twin, rows := singleRow(k)
+	twin, rows := g.singleRow(k)
 	first := len(*into)
 	g.generate(k, into)
 	second := len(*into)
-	if twin == nil || second == first+1 {
+	if packs := second > first+1; twin == nil || !packs && (g.cold || !isBrief(twin)) {
 		return
 	}
 	g.generate(twin, into)
@@ -96,4 +97,15 @@ func (g *generator) generateWithTwin(k *kernel.Kernel, into *[]*Kernel) {
 		written.Tasks, written.Cycles, written.Flops = written.Tasks.Mul(runs), written.Cycles.Mul(runs), written.Flops.Mul(runs)
 		written.Loops = func() string { return fmt.Sprintf("if %v %s 1, %s", rows, relation, loops()) }
 	}
+}
+
+// isBrief reports whether a kernel is over in a few microseconds, whatever the sizes.
+func isBrief(k *kernel.Kernel) bool {
+	const briefTrips = 1 << 17
+	trips := 0
+	for _, s := range k.Stages {
+		_, most := extents(s.Vars()).Size().Range()
+		trips += min(most, briefTrips)
+	}
+	return trips < briefTrips
 }
