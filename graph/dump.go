@@ -68,7 +68,7 @@ func (n *Node) ref() string {
 
 // describeAttrs prints what n's op reads from Attrs and its type does not already say.
 func (n *Node) describeAttrs() string {
-	switch a := &n.Attrs; n.Op {
+	switch a := n.Attrs; n.Op {
 	case Input:
 		return strconv.Quote(a.Name)
 	case Const:

@@ -24,9 +24,10 @@ type Graph struct {
 	err     error
 	site    Site // set by At
 
-	// Nodes and their operand lists are cut from larger blocks, because they all live as long as the graph.
+	// Nodes, operand lists and attributes are cut from larger blocks, because they all live as long as the graph.
 	spareNodes []Node
 	spareArgs  []*Node
+	spareAttrs []Attrs
 
 	// Requirements are the conditions on symbolic sizes that a run must check.
 	// Shape inference gathers them, so that they outlive the nodes that set them.
@@ -44,7 +45,7 @@ type name struct {
 type Node struct {
 	Op    Op
 	Args  []*Node
-	Attrs Attrs
+	Attrs *Attrs // shared with its copies, which keeps a node small
 	DType DType
 	Shape shape.Shape
 	Site  Site
@@ -129,7 +130,7 @@ func (g *Graph) Add(site Site, op Op, attrs Attrs, args ...*Node) *Node {
 		return nil
 	}
 	n := g.newNode()
-	n.Op, n.Args, n.Attrs, n.Site = op, g.newArgs(len(args)), attrs, cmp.Or(g.site, site)
+	n.Op, n.Args, n.Attrs, n.Site = op, g.newArgs(len(args)), g.newAttrs(attrs), cmp.Or(g.site, site)
 	copy(n.Args, args)
 	var err error
 	if n.DType, n.Shape, _, err = n.Infer(); err != nil {
@@ -145,6 +146,12 @@ func (g *Graph) Add(site Site, op Op, attrs Attrs, args ...*Node) *Node {
 func (g *Graph) newNode() *Node { return &cut(&g.spareNodes, 1, len(g.nodes))[0] }
 
 func (g *Graph) newArgs(n int) []*Node { return cut(&g.spareArgs, n, len(g.nodes)) }
+
+func (g *Graph) newAttrs(attrs Attrs) *Attrs {
+	a := &cut(&g.spareAttrs, 1, len(g.nodes))[0]
+	*a = attrs
+	return a
+}
 
 // cut takes n elements off spare. New blocks grow with the graph, so a small one wastes little.
 func cut[T any](spare *[]T, n, nodes int) []T {

@@ -21,7 +21,7 @@ func (n *Node) Infer() (DType, shape.Shape, shape.Conditions, error) {
 	if err != nil {
 		return 0, nil, nil, err
 	}
-	r := rule{Node: n, Attrs: &n.Attrs}
+	r := rule{Node: n, Attrs: n.Attrs}
 	s, err := r.shape()
 	if err != nil {
 		return 0, nil, nil, err

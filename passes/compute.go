@@ -77,7 +77,7 @@ func (d demand) within(margin shape.Dim) (*kernel.Expr, []shape.Dim) {
 }
 
 func (f *fuser) view(n *graph.Node, d demand) {
-	x, a, index := n.Args[0], &n.Attrs, slices.Clone(d.index)
+	x, a, index := n.Args[0], n.Attrs, slices.Clone(d.index)
 	switch n.Op {
 	case graph.Pad, graph.Concat:
 		f.choose(n, d)

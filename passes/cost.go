@@ -91,7 +91,7 @@ func (f *fuser) survey(g *graph.Graph) {
 }
 
 func isStatic(n *graph.Node) bool {
-	a := &n.Attrs
+	a := n.Attrs
 	_, ok := slices.Concat(n.Shape, a.Shape, shape.Shape{a.Start, a.Before}).Ints()
 	return ok
 }
@@ -160,7 +160,7 @@ func (d demand) skips(n *graph.Node) bool {
 	if n.Op != graph.Pad || d.termOf == nil {
 		return false
 	}
-	a, at := &n.Attrs, d.index[n.Attrs.Axis]
+	a, at := n.Attrs, d.index[n.Attrs.Axis]
 	fill, _ := uniform(n.Args[1])
 	margins, static := shape.Shape{a.Before, a.After, n.Shape[a.Axis]}.Ints()
 	window := slices.DeleteFunc(slices.Clone(d.stage.Over), func(v shape.Dim) bool { return at.Vars()&v.Vars() == 0 })

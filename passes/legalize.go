@@ -24,9 +24,9 @@ func legalize(g *graph.Graph) *graph.Graph {
 			if n := b.unroll(x); n != nil {
 				return b.cast(n, old.DType)
 			}
-			return b.cast(b.node(old.Op, old.Attrs, x), old.DType)
+			return b.cast(b.node(old.Op, *old.Attrs, x), old.DType)
 		case graph.Sort, graph.ArgSort:
-			attrs, swap := old.Attrs, graph.Attrs{Axes: axesOf(old)}
+			attrs, swap := *old.Attrs, graph.Attrs{Axes: axesOf(old)}
 			attrs.Axis = len(old.Shape) - 1
 			swap.Axes[attrs.Axis], swap.Axes[old.Attrs.Axis] = old.Attrs.Axis, attrs.Axis
 			return b.node(graph.Permute, swap, b.node(old.Op, attrs, b.node(graph.Permute, swap, args[0])))
@@ -37,7 +37,7 @@ func legalize(g *graph.Graph) *graph.Graph {
 
 // unroll returns the old node applied to x, if it is a reduction short enough to write out.
 func (b builder) unroll(x *graph.Node) *graph.Node {
-	attrs := b.old.Attrs
+	attrs := *b.old.Attrs
 	axes := slices.DeleteFunc(slices.Clone(attrs.Axes), func(axis int) bool { return x.Shape[axis].Is(1) })
 	switch {
 	case b.old.Op != graph.Reduce || len(axes) > 1:

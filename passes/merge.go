@@ -40,7 +40,7 @@ type sizeList struct {
 }
 
 func identify(n *graph.Node, args []*graph.Node) identity {
-	a := &n.Attrs
+	a := n.Attrs
 	numbers := binary.AppendVarint(make([]byte, 0, 32), int64(len(args)))
 	for _, arg := range args {
 		numbers = binary.AppendVarint(numbers, arg.ID())

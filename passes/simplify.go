@@ -99,9 +99,9 @@ func padBeforeWindows(b builder, args []*graph.Node) *graph.Node {
 	if moved == 0 {
 		return nil
 	}
-	x := b.node(graph.Pad, b.old.Attrs, source, args[1])
+	x := b.node(graph.Pad, *b.old.Attrs, source, args[1])
 	for _, view := range slices.Backward(views[:moved]) {
-		x = b.node(view.Op, view.Attrs, x)
+		x = b.node(view.Op, *view.Attrs, x)
 	}
 	return x
 }

@@ -25,7 +25,7 @@ func byReciprocal(b builder, args []*graph.Node) *graph.Node {
 		x = b.op(graph.Select, mask, shown, b.literal(x.DType.Lowest()))
 		peak := b.node(graph.Reduce, graph.Attrs{Combine: graph.Max, Axes: total.Attrs.Axes}, x)
 		weights = b.op(graph.Select, mask, b.op(graph.Exp, b.op(graph.Sub, x, peak)), b.literal(x.DType.Int(0)))
-		total = b.node(graph.Reduce, total.Attrs, weights)
+		total = b.node(graph.Reduce, *total.Attrs, weights)
 	}
 	return b.op(graph.Mul, weights, b.op(graph.Div, b.literal(total.DType.Int(1)), total))
 }
@@ -129,7 +129,7 @@ func invariantFactors(b builder, args []*graph.Node) *graph.Node {
 	if first == nil && second == nil {
 		return nil
 	}
-	sum := b.node(graph.Reduce, b.old.Attrs, b.op(graph.Mul, x, y))
+	sum := b.node(graph.Reduce, *b.old.Attrs, b.op(graph.Mul, x, y))
 	for _, scale := range []*graph.Node{first, second} {
 		if scale != nil {
 			sum = b.op(graph.Mul, sum, scale)

@@ -110,7 +110,7 @@ func (f *fuser) storeRowMajor(n *graph.Node) *kernel.Buffer {
 
 // fill adds the stages that store n. Like all stages, they are added last first.
 func (f *fuser) fill(n *graph.Node, into *kernel.Buffer) {
-	p, a := running, &n.Attrs
+	p, a := running, n.Attrs
 	if f.of(n).prepared {
 		p = setup
 	}

@@ -108,7 +108,7 @@ func (p wordPacker) view(x *graph.Node, axis int, pack packing) (words, bool) {
 		return words{}, false
 	}
 	again := func(n *graph.Node) *graph.Node {
-		attrs, args := x.Attrs, []*graph.Node{n}
+		attrs, args := *x.Attrs, []*graph.Node{n}
 		switch x.Op {
 		case graph.Reshape, graph.Expand:
 			attrs.Shape = x.Shape.With(axis, n.Shape[source])

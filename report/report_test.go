@@ -85,7 +85,7 @@ func TestPassesMarkWhatChanged(t *testing.T) {
 	ops.Input[float32](g, "x", 4).Neg().Exp().Output("y")
 	changed := g.Rewrite(func(out *graph.Graph, old *graph.Node, args []*graph.Node) *graph.Node {
 		if old.Op == graph.Neg {
-			return out.Add(old.Site, graph.Abs, old.Attrs, out.Add(old.Site, graph.Sin, old.Attrs, args...))
+			return out.Add(old.Site, graph.Abs, *old.Attrs, out.Add(old.Site, graph.Sin, *old.Attrs, args...))
 		}
 		return out.Copy(old, args)
 	})

@@ -134,7 +134,7 @@ func (w *Watch) attach(t ops.Tensor) probe {
 func operandsOf(n *graph.Node) (operands []ops.Tensor) {
 	if !n.Op.IsElementwise() {
 		for _, combine := range []graph.Op{graph.Min, graph.Max} {
-			attrs := n.Attrs
+			attrs := *n.Attrs
 			attrs.Combine = combine
 			operands = append(operands, ops.Wrap(n.Graph().Add(n.Site, n.Op, attrs, n.Args...)))
 		}

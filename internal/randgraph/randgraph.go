@@ -69,7 +69,7 @@ func New(seed uint64) Case {
 func (c Case) declareSymbols() {
 	var sizes []shape.Dim
 	for _, n := range c.Graph.All() {
-		a := n.Attrs
+		a := *n.Attrs
 		sizes = append(append(append(sizes, n.Shape...), a.Shape...), a.Start, a.Before, a.After)
 	}
 	for _, symbol := range shape.Symbols(sizes...) {
@@ -184,7 +184,7 @@ func (b *builder) apply(op graph.Op, args ...*graph.Node) *graph.Node {
 
 // try adds a node if it is valid in every run and not too large. Otherwise it returns the first operand.
 func (b *builder) try(op graph.Op, attrs graph.Attrs, args ...*graph.Node) *graph.Node {
-	_, s, needs, err := (&graph.Node{Op: op, Attrs: attrs, Args: args}).Infer()
+	_, s, needs, err := (&graph.Node{Op: op, Attrs: &attrs, Args: args}).Infer()
 	if err != nil || !b.fits(s) || !b.always(needs) {
 		return args[0]
 	}

@@ -72,7 +72,7 @@ func (c Case) Trimmed(t Trim) (Case, error) {
 			for _, arg := range n.Args {
 				args = append(args, image[arg.ID()])
 			}
-			image[id] = g.Add(n.Site, n.Op, n.Attrs, args...)
+			image[id] = g.Add(n.Site, n.Op, *n.Attrs, args...)
 		}
 	}
 	for i, id := range t.Outputs {

@@ -25,7 +25,7 @@ func evalAlone(t *testing.T, n *graph.Node, env reference.Env, operands referenc
 		}
 		args = append(args, inputs[arg])
 	}
-	result := g.Add(n.Site, n.Op, n.Attrs, args...)
+	result := g.Add(n.Site, n.Op, *n.Attrs, args...)
 	g.AddOutput(n.Site, "y", result)
 	values, err := reference.Eval(g, env)
 	require.NoError(t, err)

@@ -12,7 +12,7 @@ func scatterAdd(x ops.Tensor, axis int, indices, updates ops.Tensor) ops.Tensor 
 }
 
 func sort(s step, _ int) ops.Tensor {
-	return scatterAdd(s.y.FullLike(0), s.Attrs.Axis, primitive(graph.ArgSort, s.Attrs, s.x(0)), s.g.Expand(s.Shape))
+	return scatterAdd(s.y.FullLike(0), s.Attrs.Axis, primitive(graph.ArgSort, *s.Attrs, s.x(0)), s.g.Expand(s.Shape))
 }
 
 // gather adds each cotangent to the place that it was picked from.

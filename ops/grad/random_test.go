@@ -138,7 +138,7 @@ func (tr *trial) inFloat64(c randgraph.Case) (results []T) {
 	tr.env.Sizes = run.Sizes
 	live, image := c.Graph.Live(), map[*graph.Node]*graph.Node{}
 	for _, n := range c.Graph.All() {
-		op, attrs, args := n.Op, n.Attrs, []*graph.Node{}
+		op, attrs, args := n.Op, *n.Attrs, []*graph.Node{}
 		for _, arg := range n.Args {
 			args = append(args, image[arg])
 		}
