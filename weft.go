@@ -68,6 +68,8 @@ func Compile(g *graph.Graph, options ...Option) (*Program, error) {
 		return nil, &graph.Error{Site: graph.Here(), Err: errors.New("the graph is nil")}
 	case g.Err() != nil:
 		return nil, g.Err()
+	case len(g.Outputs())+len(g.Updates()) == 0:
+		return nil, &graph.Error{Site: graph.Here(), Err: errors.New("the graph computes nothing: call Output, AssignTo or AppendTo on a tensor")}
 	case config.Threads < 0 || config.MemoryLimit < 0:
 		return nil, &graph.Error{Site: graph.Here(), Err: fmt.Errorf("a limit of %d is negative", min(config.Threads, config.MemoryLimit))}
 	}

@@ -87,7 +87,7 @@ var families = []family{
 	{"argsort", numbers, along(ops.Tensor.ArgSort, 1)},
 	{"topk", numbers, topK},
 
-	{"transpose", widths, over(ops.Tensor.Transpose)},
+	{"transpose", widths, unaryOp(ops.Tensor.Transpose)},
 	{"concat", widths, concatHalves},
 	{"pad", widths, func(x *operands) ops.Tensor { return x.a().Pad(0, 1, 1).Pad(1, 1, 1) }},
 	{"gather_rows", widths, func(x *operands) ops.Tensor { return x.a().Take(0, x.indices(x.side)) }},

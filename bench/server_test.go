@@ -176,9 +176,8 @@ func BenchmarkNewSize(b *testing.B) {
 	const layers, width, heads, capacity = 30, 16, 2, 64
 	g := graph.New()
 	m, x := nn.NewParams(graph.Float32, 1).Constants(g).NoBias(), ops.Input[float32](g, "x", 1, shape.Sym("n"), width)
-	caches := make([]*nn.Cache, layers)
+	caches := nn.NewCaches("past", layers, graph.Float32, 1, heads, capacity, width/heads)
 	for i := range caches {
-		caches[i] = nn.NewCache(fmt.Sprint("past", i), graph.Float32, 1, heads, capacity, width/heads)
 		x = m.In("layers", i).GatedLayer(x, nn.BlockOptions{
 			Attention: nn.HeadOptions{Heads: heads, Causal: true, Rotary: &nn.RotaryOptions{}, Cache: caches[i]},
 		})

@@ -23,7 +23,7 @@ type Array struct {
 	err     error
 }
 
-var errNoArray = errors.New("the array is the zero Array")
+var errNoArray = errors.New("the array is the zero Array, as a map gives for a name that it lacks")
 
 // ArrayOf views data, whose length must be the product of the sizes, as a
 // row-major array. With no sizes it is a scalar if data has one element, and

@@ -248,3 +248,10 @@ func (n *Node) Graph() *Graph { return n.graph }
 
 // ID returns n's place in All.
 func (n *Node) ID() int64 { return int64(n.index) }
+
+// Surrogate is the name of a Select whose condition is always true. It has the value of its
+// second operand and the gradient of its third, which nothing else needs.
+const Surrogate = "surrogate"
+
+// HasSurrogate reports whether n is such a Select.
+func (n *Node) HasSurrogate() bool { return n != nil && n.Op == Select && n.Attrs.Name == Surrogate }

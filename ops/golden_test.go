@@ -19,7 +19,7 @@ func TestEveryOpHasAGoldenCase(t *testing.T) {
 		// These carry values in and out, as the cases do.
 		"Input", "InputOf", "Output", "Key.Tensor", "Packed.Words",
 		// Package grad has their cases.
-		"WithGradientOf", "HasSurrogate",
+		"WithGradientOf",
 		// NumPy has no state.
 		"Read", "AssignTo", "AppendTo")
 }

@@ -133,13 +133,10 @@ func (t Tensor) Permute(axes ...int) Tensor {
 	return t.add(graph.Permute, graph.Attrs{Axes: order}, t)
 }
 
-// Transpose reverses the order of the axes. Given axes, it is Permute, as in NumPy,
-// so Transpose(0, 1) leaves a matrix as it is. PyTorch's transpose(0, 1) is SwapAxes.
-func (t Tensor) Transpose(axes ...int) Tensor {
-	if len(axes) == 0 {
-		axes = t.everyAxis()
-		slices.Reverse(axes)
-	}
+// Transpose reverses the order of the axes. PyTorch's transpose(a, b) is SwapAxes.
+func (t Tensor) Transpose() Tensor {
+	axes := t.everyAxis()
+	slices.Reverse(axes)
 	return t.Permute(axes...)
 }
 

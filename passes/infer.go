@@ -21,9 +21,12 @@ func inferShapes(g *graph.Graph) *graph.Graph {
 			}
 		}
 	}
-	out := rewrite(g, func(b builder, _ []*graph.Node) *graph.Node {
+	out := rewrite(g, func(b builder, args []*graph.Node) *graph.Node {
 		_, _, conditions, err := b.old.Infer()
 		require(b.Graph, b.old.Site, conditions, err)
+		if b.old.HasSurrogate() { // it goes now, or the check of its indices would keep it alive
+			return b.spread(args[1])
+		}
 		return nil
 	})
 	for _, u := range out.Updates() {

@@ -33,6 +33,8 @@ func TestMistakesInAGraph(t *testing.T) {
 	}
 	_, err := weft.Compile(nil)
 	requireMistake(t, err, here+"Compile: the graph is nil")
+	_, err = weft.Compile(ops.Ones(graph.New(), graph.Int8).Graph())
+	requireMistake(t, err, here+"Compile: the graph computes nothing")
 	_, err = weft.Eval(t.Context(), ops.Tensor{})
 	requireMistake(t, err, here+"Eval: tensor 0 is the zero Tensor")
 	_, err = weft.Eval(t.Context(), ops.Ones(graph.New(), graph.Int8), ops.Ones(graph.New(), graph.Int8))

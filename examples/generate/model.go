@@ -43,8 +43,8 @@ type model struct {
 
 func compile(c *checkpoint, o options) (*model, error) {
 	g := graph.New()
-	n := network{config: c.config, weights: newWeights(g, c.weights), caches: newCaches(c.config, o.capacity),
-		bits: o.bits, everyPosition: o.everyPosition}
+	caches := nn.NewCaches("past", c.layers, graph.Float32, 1, c.keyHeads, o.capacity, c.headSize)
+	n := network{config: c.config, weights: newWeights(g, c.weights), caches: caches, bits: o.bits, everyPosition: o.everyPosition}
 	if n.window >= o.capacity {
 		n.window = 0
 	}

@@ -3,10 +3,8 @@ package main
 import (
 	"fmt"
 
-	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/ops/nn"
-	"github.com/weft-tensor/weft/shape"
 )
 
 // architectures turn int32 tokens [1, n] at positions [n] into logits.
@@ -77,16 +75,4 @@ func (n network) logits(x ops.Tensor, embeddings string) ops.Tensor {
 		return n.vocabulary().linear(embeddings, x)
 	}
 	return n.vocabulary().linear("lm_head", x)
-}
-
-// newCaches gives all layers one symbol for their length, so that they share every size that follows from it.
-func newCaches(c config, capacity int) (caches []*nn.Cache) {
-	sizes := shape.Of(1, c.keyHeads, capacity, c.headSize).With(2, shape.Bounded("past", capacity))
-	for i := range c.layers {
-		state := func(name string) *graph.State {
-			return graph.NewGrowingState(fmt.Sprint(name, i), graph.Float32, sizes)
-		}
-		caches = append(caches, &nn.Cache{Keys: state("keys"), Values: state("values")})
-	}
-	return caches
 }

@@ -14,7 +14,7 @@ func init() {
 		"Flatten":       {flatten, "input", "axis"},
 		"Squeeze":       {squeeze, "data #axes", "axes"},
 		"Unsqueeze":     {unsqueeze, "data #axes", "axes"},
-		"Transpose":     {func(c *call) tensor { return c.in(0).Transpose(c.ints("perm")...) }, "data", "perm"},
+		"Transpose":     {transpose, "data", "perm"},
 		"Expand":        {expand, "input #shape", ""},
 		"Tile":          {tile, "input #repeats", ""},
 		"Concat":        {func(c *call) tensor { return concat(c.int("axis", 1), c.from(0)) }, "inputs*", "axis"},
@@ -221,4 +221,11 @@ func trilu(c *call) tensor {
 		return ops.Where(c.diagonals(x).GreaterEqual(k), x, 0)
 	}
 	return ops.Where(c.diagonals(x).LessEqual(k), x, 0)
+}
+
+func transpose(c *call) tensor {
+	if order := c.ints("perm"); len(order) > 0 {
+		return c.in(0).Permute(order...)
+	}
+	return c.in(0).Transpose()
 }

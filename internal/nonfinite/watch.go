@@ -38,7 +38,7 @@ type suspect struct {
 // Instrument is the pass.
 func (w *Watch) Instrument(g *graph.Graph) *graph.Graph {
 	g = g.Rewrite(func(out *graph.Graph, old *graph.Node, args []*graph.Node) *graph.Node {
-		if ops.Wrap(old).HasSurrogate() {
+		if old.HasSurrogate() {
 			return args[1]
 		}
 		return out.Copy(old, args)

@@ -12,7 +12,7 @@ import (
 
 // maskOf returns the condition of a select between a tensor and 0, or else nil.
 func maskOf(n *graph.Node) *graph.Node {
-	if n != nil && n.Op == graph.Select && n.Args[2].Op == graph.Literal && n.Args[2].Attrs.Scalar.Float64() == 0 && !ops.Wrap(n).HasSurrogate() {
+	if n != nil && n.Op == graph.Select && n.Args[2].Op == graph.Literal && n.Args[2].Attrs.Scalar.Float64() == 0 && !n.HasSurrogate() {
 		return n.Args[0]
 	}
 	return nil

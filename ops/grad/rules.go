@@ -126,7 +126,7 @@ func extreme(s step, i int) ops.Tensor {
 
 func choose(s step, i int) ops.Tensor {
 	switch {
-	case s.y.HasSurrogate():
+	case s.y.Node().HasSurrogate():
 		return s.g
 	case i == 1:
 		return keepWhere(s.x(0), s.g)

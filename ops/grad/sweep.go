@@ -94,7 +94,7 @@ func carries(n *graph.Node, i int) bool {
 	switch {
 	case n.Op == graph.Bitcast:
 		return n.DType == n.Args[0].DType
-	case ops.Wrap(n).HasSurrogate():
+	case n.HasSurrogate():
 		return i == 2
 	}
 	return n.DType.IsFloat() && n.Op != graph.Detach

@@ -1,6 +1,8 @@
 package nn
 
 import (
+	"fmt"
+
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/shape"
@@ -15,7 +17,20 @@ const cacheAxis = 2
 // NewCache returns an empty cache with room for capacity positions. Its name is
 // also that of the symbol for its length, so caches in one graph need different names.
 func NewCache(name string, dtype graph.DType, batch, keyHeads, capacity, size int) *Cache {
-	sizes := shape.Of(batch, keyHeads, capacity, size).With(cacheAxis, shape.Bounded(name, capacity))
+	return newCache(name, dtype, shape.Of(batch, keyHeads, 0, size).With(cacheAxis, shape.Bounded(name, capacity)))
+}
+
+// NewCaches returns a cache for each layer of a model. They must grow in step: one symbol, the name,
+// stands for the length of all, so that a run works out the sizes that follow from it only once.
+func NewCaches(name string, layers int, dtype graph.DType, batch, keyHeads, capacity, size int) (caches []*Cache) {
+	sizes := shape.Of(batch, keyHeads, 0, size).With(cacheAxis, shape.Bounded(name, capacity))
+	for layer := range layers {
+		caches = append(caches, newCache(fmt.Sprint(name, ".", layer), dtype, sizes))
+	}
+	return caches
+}
+
+func newCache(name string, dtype graph.DType, sizes shape.Shape) *Cache {
 	return &Cache{graph.NewGrowingState(name+".keys", dtype, sizes), graph.NewGrowingState(name+".values", dtype, sizes)}
 }
 

@@ -19,7 +19,7 @@ func TestEveryOpHasAGoldenCase(t *testing.T) {
 		// Package grad has cases for the losses, with their gradients.
 		"SquaredError", "AbsoluteError", "Huber", "CrossEntropy", "BinaryCrossEntropy", "KLDivergence",
 		// These keep state.
-		"NewCache", "Cache.Append", "Cache.Positions", "Cache.Len", "Cache.Reset")
+		"NewCache", "NewCaches", "Cache.Append", "Cache.Positions", "Cache.Len", "Cache.Reset")
 }
 
 type (

@@ -67,20 +67,19 @@ func Negate(margin shape.Dim) shape.Dim { return margin.Times(-1).Plus(-1) }
 func (e *Expr) Is(op graph.Op) bool { return e.Kind == Apply && e.Op == op }
 
 // Walk returns e and everything under it, each once and after its operands.
-func (e *Expr) Walk() (order []*Expr) {
-	seen := map[*Expr]bool{}
-	var visit func(*Expr)
-	visit = func(e *Expr) {
-		if !seen[e] {
-			seen[e] = true
-			for _, arg := range e.Args {
-				visit(arg)
-			}
-			order = append(order, e)
-		}
+func (e *Expr) Walk() []*Expr {
+	return e.appendUnseen(make([]*Expr, 0, 8))
+}
+
+// appendUnseen searches the list, since a stage is too small to repay a map.
+func (e *Expr) appendUnseen(order []*Expr) []*Expr {
+	if slices.Contains(order, e) {
+		return order
 	}
-	visit(e)
-	return order
+	for _, arg := range e.Args {
+		order = arg.appendUnseen(order)
+	}
+	return append(order, e)
 }
 
 // Rebuild returns a simplified copy of e. It hands edit a copy of each Expr,
