@@ -3,6 +3,8 @@ package graph
 import (
 	"math"
 	"strconv"
+
+	"github.com/weft-tensor/weft/internal/half"
 )
 
 // A Scalar is one element. Equal Scalars have the same bits, so 0 and -0 differ.
@@ -29,7 +31,7 @@ func (d DType) Int(n int64) Scalar {
 	spare := 64 - 8*d.Size()
 	switch {
 	case d == Float32:
-		return d.Float(float64(float32(n)))
+		return d.Float(float64(half.NearestFloat32(n)))
 	case d.IsFloat():
 		return d.Float(float64(n))
 	case d == Bool:

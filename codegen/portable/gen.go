@@ -63,7 +63,7 @@ var operations = []operation{
 	{"less", "T number", "T", "bool", "a < b", 0},
 	{"lessEqual", "T number", "T", "bool", "a <= b", 0},
 	{"convert", "T, U stored", "T", "U", "U(a)", 0},
-	{"wideToFloat32", "T int64 | uint64", "T", "float32", "nearestFloat32(a)", slow},
+	{"wideToFloat32", "T int64 | uint64", "T", "float32", "half.NearestFloat32(a)", slow},
 	{"fromFloat16", "", "uint16", "float32", "half.ToFloat32(a)", slow},
 	{"toFloat16", "", "float32", "uint16", "half.FromFloat32(a)", slow},
 	{"fromBFloat16", "", "uint16", "float32", "half.BrainToFloat32(a)", 0},

@@ -1603,12 +1603,12 @@ func wideToFloat32[T int64 | uint64](s *step, f frame) {
 			a := block[T](a, i)
 			dst := block[float32](dst, i)
 			for k := range min(blockLanes, n-i) {
-				dst[k] = nearestFloat32(a[k])
+				dst[k] = half.NearestFloat32(a[k])
 			}
 		}
 	case 0b1:
 		a := *scalar[T](f, s.a)
-		*scalar[float32](f, s.dst) = nearestFloat32(a)
+		*scalar[float32](f, s.dst) = half.NearestFloat32(a)
 	}
 }
 

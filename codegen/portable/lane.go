@@ -66,15 +66,6 @@ func fusedMulAdd32(a, b, c float32) float32 {
 	return float32(math.Float64frombits(bits))
 }
 
-// nearestFloat32 is float32(a), which Go's runtime for 32-bit processors rounds
-// wrongly between 2^46 and 2^48. What float64 cannot hold is rounded to odd first.
-func nearestFloat32[T int64 | uint64](a T) float32 {
-	if high := a >> 53; high != 0 && high+1 != 0 && a&0x7ff != 0 {
-		a = a&^0x7ff | 0x800
-	}
-	return float32(float64(a))
-}
-
 // dot sums the products of a's bytes, unsigned, and b's, signed.
 func dot(a, b int32) int32 {
 	return a&0xff*int32(int8(b)) + a>>8&0xff*int32(int8(b>>8)) + a>>16&0xff*int32(int8(b>>16)) + a>>24&0xff*(b>>24)

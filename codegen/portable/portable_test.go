@@ -142,10 +142,3 @@ func TestFMARoundsOnce(t *testing.T) {
 	assert.Equal(t, float32(1+0x1p-11), fusedMulAdd32(a, b, -0x1p-80))
 	assert.Equal(t, float32(math.Inf(1)), fusedMulAdd32(float32(math.Inf(1)), 2, 1))
 }
-
-func TestWideIntegersRoundOnce(t *testing.T) {
-	assert.Equal(t, float32(1<<46), nearestFloat32[int64](1<<46+1))
-	assert.Equal(t, float32(1<<60+1<<37), nearestFloat32[uint64](1<<60+1<<36+1))
-	assert.Equal(t, float32(-(1<<60 + 1<<37)), nearestFloat32[int64](-(1<<60 + 1<<36 + 1)))
-	assert.Equal(t, float32(-1<<60), nearestFloat32[int64](-(1<<60 + 1<<36)))
-}

@@ -34,3 +34,10 @@ func TestNaNSurvives(t *testing.T) {
 		assert.True(t, math.IsNaN(float64(BrainToFloat32(BrainFromFloat32(nan)))))
 	}
 }
+
+func TestWideIntegersRoundOnce(t *testing.T) {
+	assert.Equal(t, float32(1<<46), NearestFloat32[int64](1<<46+1))
+	assert.Equal(t, float32(1<<60+1<<37), NearestFloat32[uint64](1<<60+1<<36+1))
+	assert.Equal(t, float32(-(1<<60 + 1<<37)), NearestFloat32[int64](-(1<<60 + 1<<36 + 1)))
+	assert.Equal(t, float32(-1<<60), NearestFloat32[int64](-(1<<60 + 1<<36)))
+}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/half"
 )
 
 func (s *step) elementwise() {
@@ -166,9 +167,9 @@ func cast(a cell, from, to graph.DType) cell {
 		}
 		return result
 	case to == graph.Float32 && from.IsSigned(): // going through a float64 would round twice
-		x = number{x: float64(float32(int64(a.bits)))}
+		x = number{x: float64(half.NearestFloat32(int64(a.bits)))}
 	case to == graph.Float32 && !from.IsFloat():
-		x = number{x: float64(float32(a.bits))}
+		x = number{x: float64(half.NearestFloat32(a.bits))}
 	case !from.IsFloat():
 		x = number{x: graph.Scalar{DType: from, Bits: a.bits}.Float64()}
 	}
