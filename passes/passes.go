@@ -28,6 +28,7 @@ var (
 		{"simplify", simplify},
 		{"dots", findDots}, // before merge, so that an operand of several sums is packed once
 		{"merge", mergeEqual},
+		{"narrow", narrow},      // after merge, so that it sees all of a node's users
 		{"muladd", fuseMulAdds}, // after merge, which settles who uses a product; before fuse, which may recompute it
 		{"prune", prune},
 	}

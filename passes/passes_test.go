@@ -59,3 +59,32 @@ func TestRewrites(t *testing.T) {
 		})
 	}
 }
+
+func TestASliceNarrowsTheReductionsBeforeIt(t *testing.T) {
+	type tensor = ops.Tensor
+	layer := func(x tensor) tensor { return x.Add(x.MatMul(x.Transpose()).Softmax(1).MatMul(x)) }
+	for name, test := range map[string]struct {
+		formula func(x tensor) tensor
+		want    string
+	}{
+		"the last row":       {func(x tensor) tensor { return layer(x).At(0, -1) }, "[1,1,6] [1,1] [1,1] [1,1,8]"},
+		"some columns":       {func(x tensor) tensor { return layer(x).Transpose().Slice(0, 1, 4) }, "[6,1,6] [6,1] [6,1] [6,1,3]"},
+		"two different rows": {func(x tensor) tensor { y := layer(x); return y.At(0, 0).Add(y.At(0, 1)) }, "[6,1,6] [6,1] [6,1] [6,1,8]"},
+		"part of a row":      {func(x tensor) tensor { return layer(x).Reshape(48).Slice(0, 0, 6) }, "[6,1,6] [6,1] [6,1] [6,1,8]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := graph.New()
+			test.formula(ops.Input[float32](g, "x", 6, 8)).Output("y")
+			var shapes []string
+			_, err := passes.Run(g, passes.Options{Verify: true, Observe: func(pass string, g *graph.Graph) {
+				for _, n := range g.All() {
+					if pass == "prune" && n.Op == graph.Reduce {
+						shapes = append(shapes, n.Shape.String())
+					}
+				}
+			}})
+			require.NoError(t, err)
+			assert.Equal(t, test.want, strings.Join(shapes, " "))
+		})
+	}
+}
