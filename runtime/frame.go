@@ -81,13 +81,17 @@ func lines(bytes int) int { return memory.RoundUp(min(bytes, maxBytes), memory.L
 // scratch and extra bytes. That and the bytes held elsewhere must be within the memory limit.
 func (f *frame) measure(extra, elsewhere int) (int, error) {
 	beside, limit := extra, f.settings.MemoryLimit
-	for _, need := range f.needs {
-		beside = addBytes(beside, need)
+	for t, need := range f.needs {
+		beside = addBytes(beside, addBytes(need, gapBefore(t)))
 	}
 	f.arrange(limit - addBytes(beside, elsewhere))
 	size := addBytes(f.layout.extent, beside)
 	return size, checkLimit("a run", addBytes(size, elsewhere), limit)
 }
+
+// gapBefore parts a thread's scratch from its neighbour's, which the
+// hardware's prefetchers would otherwise run on into, and take lines from.
+func gapBefore(thread int) int { return min(thread, 1) * 4096 }
 
 // reserve measures and occupies the block of a frame that has no budget to share, allocating one if need be.
 func (f *frame) reserve(extra, elsewhere int) ([]byte, error) {
@@ -115,6 +119,7 @@ func (f *frame) occupy(size int) []byte {
 	offset := f.layout.extent
 	f.scratch = resize(f.scratch, len(f.needs))
 	for t, need := range f.needs {
+		offset += gapBefore(t)
 		f.scratch[t] = uint64(addressOf(f.part(len(f.slots)+t, offset, need)[f.spill:]))
 		offset += need
 	}
