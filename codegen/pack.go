@@ -81,7 +81,7 @@ func (g *generator) pack(sched *schedule, n *nest, c *chooser, shared []shape.Di
 	for _, loads := range c.families(&n.tile) {
 		r := loads.whole
 		cycles, _ := c.packCycles(&n.tile, loads.members[0])
-		copier := n.packer(r, loads.member)
+		copier := n.packer(r, loads.member, g.striping(n, loads))
 		n.cycles -= cycles * float64(len(loads.members))
 		loads.redirect(copier.Store)
 		n.traits |= Packed
@@ -106,7 +106,7 @@ func (g *generator) pack(sched *schedule, n *nest, c *chooser, shared []shape.Di
 }
 
 // packer returns the stage that copies a load's elements into panels.
-func (n *nest) packer(r *reference, member shape.Dim) *kernel.Stage {
+func (n *nest) packer(r *reference, member shape.Dim, stripes striping) *kernel.Stage {
 	vector := n.spans[across].v
 	width := shape.Const(n.unit(vector))
 	s := &kernel.Stage{Value: r.Expr(), Sites: n.Sites}
@@ -114,13 +114,24 @@ func (n *nest) packer(r *reference, member shape.Dim) *kernel.Stage {
 	axis := func(index, size shape.Dim) {
 		s.Store.Index, packed.Shape = append(s.Store.Index, index), append(packed.Shape, size)
 	}
+	whole := func(index shape.Dim) {
+		_, last := index.Range()
+		axis(index, shape.Const(last+1))
+	}
+	if stripes.v.Vars() != 0 {
+		n.traits |= Striped
+		whole(stripes.which)
+	}
 	for _, v := range append(n.Vars(), member) {
-		if v == vector && r.reach&v.Vars() != 0 {
-			axis(v.Div(width), v.Extent().CeilDiv(width))
-		} else if r.reach&v.Vars() != 0 {
-			axis(v, v.Extent())
-		} else {
+		switch {
+		case r.reach&v.Vars() == 0:
 			continue
+		case v == vector:
+			axis(v.Div(width), v.Extent().CeilDiv(width))
+		case v == stripes.v:
+			whole(stripes.within)
+		default:
+			axis(v, v.Extent())
 		}
 		s.Loops = append(s.Loops, v)
 	}

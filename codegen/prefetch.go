@@ -17,6 +17,7 @@ type prefetch struct {
 	buffer *kernel.Buffer
 	bytes  shape.Dim // the offset of the first line
 	lines  []int     // of each line from there
+	rows   int       // that a tile needs, to have time to spare for it
 }
 
 const (
@@ -32,10 +33,12 @@ func (g *generator) planPrefetches(s *schedule) {
 		for _, r := range references(n.Stage) {
 			switch {
 			case r.picked != 0 || r.Buffer.Place == kernel.Scratch:
-			case r.load != nil && r.load == n.panel && n.traits&Packed != 0:
+			case r.load != nil && r.load == n.panel && n.traits&(Packed|Striped) == Packed:
 				if r.Buffer.IsFixed() && g.cold || n.panels <= 1 && g.isLarge(r.Buffer) {
 					n.prefetchNextPanel(&r)
 				}
+			case r.load != nil && r.load == n.panel && n.traits&Striped != 0 && n.spans[deep].n > 1 && n.spans[down].n > 1:
+				n.prefetchNextStripes(&r)
 			case r.Buffer.IsFixed() && n.traits&Packed != 0 && r.reach&varsOf(n.Over...) != 0:
 				if g.cold {
 					n.prefetchAlong(g.machine, &r, true)
@@ -81,7 +84,7 @@ func (n *nest) prefetchNextPanel(r *reference) {
 		step := ceilDiv(kernel.Estimate(stride)*size, tiles)
 		bytes, perTrip = bytes.Add(v.Times(step)), step*n.unit(v)
 	}
-	n.prefetches = append(n.prefetches, prefetch{r.Buffer, bytes, run(0, perTrip)})
+	n.prefetches = append(n.prefetches, prefetch{buffer: r.Buffer, bytes: bytes, lines: run(0, perTrip)})
 }
 
 func run(from, bytes int) (lines []int) {
@@ -130,16 +133,19 @@ func (n *nest) prefetchAlong(m ir.Machine, r *reference, always bool) {
 		if len(lines) == 0 || v.Extent().Sub(shape.Const(n.unit(v))).Times(-1).NonNegative() {
 			continue
 		}
-		stride, _ := r.offset.Stride(v)
-		step, constant := stride.Times(n.unit(v) * r.Buffer.DType.Size()).Int()
+		next := r.offset.Replace(v, shape.Const(n.unit(v))).Sub(r.offset.Replace(v, shape.Const(0)))
+		step, constant := next.Times(r.Buffer.DType.Size()).Int()
 		ahead := ceilDiv(linesInFlight, len(lines))
+		if n.traits&Striped != 0 { // its streams share the lines in flight
+			ahead = ceilDiv(ahead, 2)
+		}
 		far := step > len(lines)*cacheLine
 		switch bytes := r.offset.Times(r.Buffer.DType.Size()); {
 		case !constant || step == 0:
 		case always || far && step%pageBytes != 0 && kernel.Estimate(v.Extent()) >= 8*ahead*n.unit(v):
-			n.prefetches = append(n.prefetches, prefetch{r.Buffer, bytes.Plus(ahead * step), lines})
+			n.prefetches = append(n.prefetches, prefetch{buffer: r.Buffer, bytes: bytes.Plus(ahead * step), lines: lines})
 		case far && r.load == n.panel:
-			n.prefetches = append(n.prefetches, prefetch{r.Buffer, bytes.Plus(shortJump), lines})
+			n.prefetches = append(n.prefetches, prefetch{buffer: r.Buffer, bytes: bytes.Plus(shortJump), lines: lines})
 		}
 		return
 	}
@@ -148,6 +154,9 @@ func (n *nest) prefetchAlong(m ir.Machine, r *reference, always bool) {
 func (e *emitter) prefetch() {
 	fetched := map[[2]int]bool{} // neighbouring loads share lines
 	for _, p := range e.prefetches {
+		if e.copies[down] < p.rows {
+			continue
+		}
 		pointer, displacement := e.sum(e.base(p.buffer), 1, p.bytes, position{})
 		for _, line := range p.lines {
 			if key := [2]int{int(pointer), (displacement + line) &^ (cacheLine - 1)}; !fetched[key] {

@@ -35,7 +35,7 @@ func (c *chooser) singleRowCycles(t *tile) float64 {
 
 // A tile for many rows serves one badly in two cases. An operand that is packed on
 // every run is packed in vain: a cache of keys would be copied whole for each new token.
-// And a model so small that it stays in cache waits for latency, which wider tiles hide.
+// And a model so small that it stays in cache waits for its float additions, which wider tiles overlap.
 // Such a kernel gets a twin for that size, and a run gives tasks to only one of the two.
 
 // singleRow returns a copy of k for the runs in which a symbolic loop, whose
@@ -45,7 +45,8 @@ func (g *generator) singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape
 		least, most := v.Extent().Range()
 		return least <= 1 && most > 1 && slices.ContainsFunc(k.Stages, func(s *kernel.Stage) bool {
 			return slices.ContainsFunc(references(s), func(r reference) bool {
-				return !(g.cold && r.Buffer.IsFixed()) && r.reach&varsOf(s.Over...) != 0 && r.reach&v.Vars() == 0
+				shared := r.reach&varsOf(s.Over...) != 0 && r.reach&v.Vars() == 0
+				return shared && (!r.Buffer.IsFixed() || !g.cold && r.Buffer.DType.IsFloat())
 			})
 		})
 	})

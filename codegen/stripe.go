@@ -1,0 +1,51 @@
+package codegen
+
+import (
+	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
+)
+
+// A core fetches several streams from memory faster than one. So weights that a run
+// may use only once are packed in stripes: regions that each trip of the reduction all reads.
+
+// A striping takes the iterations of a loop apart: which stripe, and where within it.
+type striping struct{ v, which, within shape.Dim }
+
+// striping deals out the loads of a family a cache line at a time, or else the steps of the tile.
+func (g *generator) striping(n *nest, loads *family) striping {
+	r, steps := loads.whole, n.spans[deep]
+	switch {
+	case !g.cold || !r.Buffer.IsFixed() || r.reach&varsOf(n.Over...) == 0 || n.fewestReaders(r) > 1:
+	case loads.member.Vars() != 0:
+		line := shape.Const(max(cacheLine/(n.unit(n.spans[across].v)*r.Buffer.DType.Size()), 1))
+		return striping{loads.member, loads.member.Div(line), loads.member.Mod(line)}
+	case steps.n > 1 && r.reach&steps.v.Vars() != 0:
+		count := shape.Const(steps.n)
+		return striping{steps.v, steps.v.Mod(count), steps.v.Div(count)}
+	}
+	return striping{}
+}
+
+// fewestReaders returns how many tiles read each element of a reference when every symbol is 1.
+func (n *nest) fewestReaders(r *reference) int {
+	tiles := 1
+	for _, v := range n.Loops {
+		if r.reach&v.Vars() == 0 {
+			tiles *= ceilDiv(min(v.Extent().Eval(func(shape.Atom) int { return 1 }), cacheLine), n.unit(v))
+		}
+	}
+	return tiles
+}
+
+// prefetchNextStripes has each of the first tiles that use a panel fetch one stripe of the next.
+func (n *nest) prefetchNextStripes(r *reference) {
+	vector, rows, steps := n.spans[across].v, n.spans[down].v, n.spans[deep]
+	start := func(v, at shape.Dim) shape.Dim {
+		return r.offset.Replace(v, at).Sub(r.offset.Replace(v, shape.Const(0)))
+	}
+	nextPanel := start(vector, shape.Const(n.unit(vector)*max(n.panels, 1)))
+	stripe := rows.Div(shape.Const(n.unit(rows))).Min(shape.Const(steps.n - 1))
+	offset := r.offset.Add(nextPanel).Add(stripe.Times(kernel.Estimate(start(steps.v, shape.Const(1)))))
+	size := r.Buffer.DType.Size()
+	n.prefetches = append(n.prefetches, prefetch{r.Buffer, offset.Times(size), run(0, n.unit(vector)*size), n.unit(rows)})
+}
