@@ -17,7 +17,21 @@ func unflatten(s *kernel.Stage) []*kernel.Stage {
 			return []*kernel.Stage{s}
 		}
 		high, low := shape.Var(kernel.ID(v), v.Extent().Div(inner)), shape.Var(id, inner)
-		s = s.Replace(v, high.Mul(inner).Add(low), high, low)
+		if s = s.Replace(v, high.Mul(inner).Add(low), high, low); slices.Contains(s.Over, low) {
+			adjoin(s, high, low)
+		}
+	}
+}
+
+// adjoin lays out an operand whose layout is open so that a reduction reads both
+// digits as one run, if that leaves its last axis last. So attention's heads lie side by side.
+func adjoin(s *kernel.Stage, high, low shape.Dim) {
+	for _, load := range s.Loads() {
+		b, last := load.Buffer, len(load.Index)-1
+		outer := slices.Index(load.Index, high)
+		if b.Order == nil && outer >= 0 && load.Index[last] == low && load.Index[outer+1:last].Vars() != 0 {
+			b.Order = slices.Insert(slices.Delete(b.Axes(), outer, outer+1), last-1, outer)
+		}
 	}
 }
 
