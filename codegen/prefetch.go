@@ -133,8 +133,7 @@ func (n *nest) prefetchAlong(m ir.Machine, r *reference, always bool) {
 		if len(lines) == 0 || v.Extent().Sub(shape.Const(n.unit(v))).Times(-1).NonNegative() {
 			continue
 		}
-		next := r.offset.Replace(v, shape.Const(n.unit(v))).Sub(r.offset.Replace(v, shape.Const(0)))
-		step, constant := next.Times(r.Buffer.DType.Size()).Int()
+		step, constant := r.advance(v, n.unit(v)).Times(r.Buffer.DType.Size()).Int()
 		ahead := ceilDiv(linesInFlight, len(lines))
 		if n.traits&Striped != 0 { // its streams share the lines in flight
 			ahead = ceilDiv(ahead, 2)

@@ -1,7 +1,6 @@
 package codegen
 
 import (
-	"github.com/weft-tensor/weft/passes/kernel"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -39,13 +38,14 @@ func (n *nest) fewestReaders(r *reference) int {
 
 // prefetchNextStripes has each of the first tiles that use a panel fetch one stripe of the next.
 func (n *nest) prefetchNextStripes(r *reference) {
-	vector, rows, steps := n.spans[across].v, n.spans[down].v, n.spans[deep]
-	start := func(v, at shape.Dim) shape.Dim {
-		return r.offset.Replace(v, at).Sub(r.offset.Replace(v, shape.Const(0)))
-	}
-	nextPanel := start(vector, shape.Const(n.unit(vector)*max(n.panels, 1)))
-	stripe := rows.Div(shape.Const(n.unit(rows))).Min(shape.Const(steps.n - 1))
-	offset := r.offset.Add(nextPanel).Add(stripe.Times(kernel.Estimate(start(steps.v, shape.Const(1)))))
-	size := r.Buffer.DType.Size()
-	n.prefetches = append(n.prefetches, prefetch{r.Buffer, offset.Times(size), run(0, n.unit(vector)*size), n.unit(rows)})
+	const busyRows = 4 // a tile with fewer is waiting for memory as it is
+	vector, rows, steps, size := n.spans[across].v, n.spans[down], n.spans[deep], r.Buffer.DType.Size()
+	stripe := rows.v.Div(shape.Const(rows.n)).Min(shape.Const(steps.n - 1))
+	offset := r.offset.Add(r.advance(vector, n.unit(vector)*max(n.panels, 1))).Add(stripe.Mul(r.advance(steps.v, 1)))
+	n.prefetches = append(n.prefetches, prefetch{r.Buffer, offset.Times(size), run(0, n.unit(vector)*size), min(rows.n, busyRows)})
+}
+
+// advance returns how far the offset moves over the first iterations of a loop.
+func (r *reference) advance(v shape.Dim, iterations int) shape.Dim {
+	return r.offset.Replace(v, shape.Const(iterations)).Sub(r.offset.Replace(v, shape.Const(0)))
 }
