@@ -188,6 +188,10 @@ func (e *emitter) storeTile() {
 		switch p {
 		case uniform:
 			in.Args[1] = e.Int(1)
+		case consecutive:
+			if e.traits&Streamed != 0 {
+				in.Op = ir.Stream
+			}
 		case scattered:
 			in.Op, in.Args[3] = ir.Scatter, e.laneOffsets(r.offset, at)
 		}

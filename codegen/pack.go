@@ -45,15 +45,16 @@ func (c *chooser) packCycles(t *tile, r *reference) (float64, bool) {
 	if elements > 2*float64(kernel.Estimate(r.Buffer.Shape.Size())) { // a window would be stored many times over
 		return 0, false
 	}
-	vectors := elements / float64(t.lanes)
-	if r.reach&vector.Vars() == 0 {
-		return packStart + 12*vectors, reuse >= minBroadcastReuse && c.strays(t, r)
-	}
-	stride, _ := t.step(r.offset, across)
-	if c.afterSetup && r.Buffer.IsFixed() && static && r.offset.Vars() != 0 && len(shape.Symbols(r.offset)) == 0 {
+	vectors, broadcast := elements/float64(t.lanes), r.reach&vector.Vars() == 0
+	atSetup := c.afterSetup && r.Buffer.IsFixed() && static && r.offset.Vars() != 0 && len(shape.Symbols(r.offset)) == 0
+	switch stride, _ := t.step(r.offset, across); {
+	case atSetup && broadcast:
+		return 0, reuse >= minBroadcastReuse && c.strays(t, r)
+	case atSetup:
 		return 0, !stride.Is(1) || c.jumps(t, r) > 0
-	}
-	if !stride.Is(1) {
+	case broadcast:
+		return packStart + 12*vectors, reuse >= minBroadcastReuse && c.strays(t, r)
+	case !stride.Is(1):
 		return packStart + 12*vectors, reuse >= minReuse
 	}
 	return packStart + 5*vectors, c.jumps(t, r) >= farJump && reuse >= minStreamReuse && panel*float64(r.Buffer.DType.Size()) > float64(c.machine.L1)/4

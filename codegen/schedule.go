@@ -54,6 +54,9 @@ func (g *generator) schedule(k *kernel.Kernel) *schedule {
 	}
 	sched.planScratch()
 	g.planPrefetches(sched)
+	if last := sched.nests[len(sched.nests)-1]; g.streams(last) {
+		last.traits |= Streamed
+	}
 	return sched
 }
 
@@ -188,4 +191,18 @@ func (n *nest) findPanel() *kernel.Expr {
 		}
 	}
 	return nil
+}
+
+// streams reports whether a stage writes, in order and in whole lines, an output that no
+// cache could hold. Storing it past the caches saves fetching the lines that it replaces.
+func (g *generator) streams(n *nest) bool {
+	b := n.Store.Buffer
+	if bytes, _ := b.Bytes().Int(); g.machine.Streams == 0 || bytes < g.machine.Streams || b.Place != kernel.Output {
+		return false
+	}
+	if len(n.Over)+len(n.Serial) > 0 || n.spans[down].n > 1 || extents(n.Loops).Size() != b.Shape.Size() {
+		return false
+	}
+	row := n.Loops[len(n.Loops)-1]
+	return row == n.spans[across].v && (len(n.Loops) == 1 || kernel.Estimate(row.Extent())*b.DType.Size()%cacheLine == 0)
 }

@@ -49,7 +49,10 @@ func (isa ISA) Machine() ir.Machine {
 		m = ir.Machine{Lanes: 16, Registers: 32, Shuffles: true, Prefetches: true, Fuses: true, Scales: true, LookupLanes: 32, EstimateBits: 14}
 	}
 	m.Dots = true
-	m.L1, m.L2 = cacheSizes()
+	caches := cacheSizes()
+	if m.L1, m.L2 = caches[1], caches[2]; isAMD() { // only there has streaming been measured
+		m.Streams = caches[3]
+	}
 	return m
 }
 

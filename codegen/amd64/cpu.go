@@ -9,8 +9,13 @@ var hasF16C = sync.OnceValue(func() bool {
 	return features>>29&1 != 0
 })
 
-// cacheSizes returns the bytes of one core's first two levels of data cache.
-var cacheSizes = sync.OnceValues(func() (l1, l2 int) {
+var isAMD = sync.OnceValue(func() bool {
+	_, vendor, _, _ := cpuid(0, 0)
+	return vendor == 0x68747541 // "Auth"
+})
+
+// cacheSizes returns the bytes of each level of data cache that a core sees.
+var cacheSizes = sync.OnceValue(func() [8]int {
 	const (
 		intelLeaf, amdLeaf = 4, 0x8000001d // the same layout in both
 		noMore, codeOnly   = 0, 2
@@ -31,5 +36,5 @@ var cacheSizes = sync.OnceValues(func() (l1, l2 int) {
 			}
 		}
 	}
-	return sizes[1], sizes[2]
+	return sizes
 })

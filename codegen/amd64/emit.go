@@ -30,6 +30,9 @@ func newEmitter(p *program) *emitter {
 
 // finish ends the code, appends the constants, and returns the length without them.
 func (e *emitter) finish() int {
+	if e.program.streams {
+		e.bytes(0x0f, 0xae, 0xf8) // sfence
+	}
 	e.bytes(0xc5, 0xf8, 0x77, 0xc3) // vzeroupper, ret
 	text := len(e.code)
 	e.align(64)
@@ -192,6 +195,14 @@ func (e *emitter) Instr(v value, at *operands) {
 		}
 	case storeVector:
 		in.reg, in.vvvv, in.rm = at.Args[0].Reg, max(at.Args[1].Reg, 0), d.address(at)
+	case streamVector:
+		in.reg, in.rm = at.Args[0].Reg, d.address(at)
+		e.scalar(lea, at.Temp, in.rm)
+		e.scalarImm(testImm, 0, direct(at.Temp), int32(d.size-1))
+		unaligned := e.jumpAhead(ifZero ^ 1)
+		e.vector(vstreamps, in)
+		e.land(unaligned)
+		defer e.land(e.jumpAhead(ifZero))
 	case blendVector:
 		sources(0, 1)
 		in.imm = byte(at.Args[2].Reg) << 4

@@ -58,7 +58,7 @@ func isIndexed(f *form) bool {
 }
 
 func operandsFor(f *form, evex bool) (all []operand) {
-	memoryOnly := isIndexed(f) || f == kmovStore || strings.HasPrefix(f.name, "vmaskmov") || strings.HasPrefix(f.name, "vmovs")
+	memoryOnly := isIndexed(f) || f == kmovStore || f == vstreamps || strings.HasPrefix(f.name, "vmaskmov") || strings.HasPrefix(f.name, "vmovs")
 	if !memoryOnly {
 		all = append(all, direct(3))
 	}

@@ -227,6 +227,7 @@ var (
 	vmovaps  = def("vmovaps", 0x000f28, unary)
 	vmovups  = def("vmovups", 0x000f10, unary)
 	vstoreps = def("vmovups", 0x000f11, unary|reversed)
+	vstreamps = def("vmovntps", 0x000f2b, unary|reversed)
 	vmovss   = def("vmovss", 0xf30f10, unary|byte4|xmmOnly)
 	vmovsd   = def("vmovsd", 0xf20f10, unary|byte8|xmmOnly|evexW1)
 

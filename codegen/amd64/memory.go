@@ -123,7 +123,7 @@ func (s *selector) selectWrite(in *ir.Instr) {
 		return
 	}
 	a := s.matchAccess(in)
-	if s.isa == AVX2 && in.Op == ir.Store && a.Count == none && a.plainSize() == 0 {
+	if s.isa == AVX2 && in.Op != ir.Scatter && a.Count == none && a.plainSize() == 0 {
 		s.storePieces(a, s.Values[in.Args[2]])
 		return
 	}
@@ -135,6 +135,9 @@ func (s *selector) selectWrite(in *ir.Instr) {
 	case in.Op == ir.Scatter, plain == 0 && size < 4 && s.isa == AVX2:
 		s.storeBytes(s.work(workData), packed, whole)
 		s.copyLanes(a, true)
+	case in.Op == ir.Stream && plain == s.size:
+		s.streams = true
+		s.Effect(a.into(instr{Args: args{packed}, Temp: scalarClass}, detail{recipe: streamVector, form: vstoreps, size: uint8(plain)}))
 	case plain != 0:
 		s.storeBytes(a.address, packed, plain)
 	case s.isa == AVX2:

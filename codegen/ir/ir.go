@@ -107,6 +107,7 @@ type Machine struct {
 	Lanes     int // 32-bit lanes in a vector
 	Registers int // vectors that stay in registers
 	L1, L2    int // data cache of one core, in bytes
+	Streams   int // bytes of a result from which Stream beats Store; 0 if it is not known to
 
 	Shuffles     bool // Shuffle is cheap, and Fold is left to the Builder
 	Prefetches   bool // Prefetch does something

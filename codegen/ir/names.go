@@ -69,16 +69,17 @@ func _() {
 	_ = x[LoadInt-58]
 	_ = x[Gather-59]
 	_ = x[Store-60]
-	_ = x[Scatter-61]
-	_ = x[Prefetch-62]
+	_ = x[Stream-61]
+	_ = x[Scatter-62]
+	_ = x[Prefetch-63]
 }
 
-const _Op_name = "InvalidConstVectorParamScratchBeginEndLoopIfPhiAddSubMulMinMaxFloorDivDivAbsDivUMinUMaxUShlShrShrUDotBytesAndOrXorMulAddFMAMinOrMaxOrSqrtFloorCeilTruncRoundQuantumScaleRsqrtEstimateEqualNotEqualLessLessEqualLessULessEqualUSelectFirstAnyConvertConvertUBitcastSplatShuffleLookupFoldLoadLoadSplatLoadIntGatherStoreScatterPrefetch"
+const _Op_name = "InvalidConstVectorParamScratchBeginEndLoopIfPhiAddSubMulMinMaxFloorDivDivAbsDivUMinUMaxUShlShrShrUDotBytesAndOrXorMulAddFMAMinOrMaxOrSqrtFloorCeilTruncRoundQuantumScaleRsqrtEstimateEqualNotEqualLessLessEqualLessULessEqualUSelectFirstAnyConvertConvertUBitcastSplatShuffleLookupFoldLoadLoadSplatLoadIntGatherStoreStreamScatterPrefetch"
 
-var _Op_index = [...]uint16{0, 7, 12, 18, 23, 30, 35, 38, 42, 44, 47, 50, 53, 56, 59, 62, 70, 73, 76, 80, 84, 88, 91, 94, 98, 106, 109, 111, 114, 120, 123, 128, 133, 137, 142, 146, 151, 156, 163, 168, 181, 186, 194, 198, 207, 212, 222, 228, 233, 236, 243, 251, 258, 263, 270, 276, 280, 284, 293, 300, 306, 311, 318, 326}
+var _Op_index = [...]uint16{0, 7, 12, 18, 23, 30, 35, 38, 42, 44, 47, 50, 53, 56, 59, 62, 70, 73, 76, 80, 84, 88, 91, 94, 98, 106, 109, 111, 114, 120, 123, 128, 133, 137, 142, 146, 151, 156, 163, 168, 181, 186, 194, 198, 207, 212, 222, 228, 233, 236, 243, 251, 258, 263, 270, 276, 280, 284, 293, 300, 306, 311, 317, 324, 332}
 
 func (i Op) String() string {
-	if i < 0 || i > 62 {
+	if i < 0 || i > 63 {
 		return "Op(" + strconv.FormatInt(int64(i), 10) + ")"
 	}
 	idx := uint64(i) - 0

@@ -110,6 +110,7 @@ const (
 	LoadInt   // Int: one signed element of Bits32 or Bits64
 	Gather    // lane i is element d[i], a signed I32 or I64; count b, mask c
 	Store     // c to consecutive elements; count b
+	Stream    // a Store that may pass the caches by; other threads see it once the function returns
 	Scatter   // lane i of c to element d[i], all of them distinct; count b
 	Prefetch  // a hint that the line will be read soon, which never faults; Const b is the cache level, 1 or 2
 )

@@ -101,6 +101,8 @@ func testStores(t *testing.T, target Target) {
 		size := int64(l.format.Size())
 		for _, count := range b.counts(l.t, n) {
 			b.access(ir.Store, l, size, b.allocate(l.t, l.format, 1+n).pointer, count, v)
+			b.access(ir.Stream, l, size, b.allocate(l.t, l.format, 1+n).pointer, count, v)
+			b.access(ir.Stream, l, 0, b.allocate(l.t, l.format, 1+n).pointer, count, v) // one of the two is not aligned
 			for _, indexType := range []ir.Type{ir.I32, ir.I64} {
 				if n <= b.lanes(indexType) {
 					indices := b.backwards(indexType, func(i int) bool { return i < n })

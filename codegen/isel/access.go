@@ -17,7 +17,7 @@ type Access struct {
 	IndexType ir.Type
 }
 
-// AccessOf takes a Load, Store, Gather or Scatter apart.
+// AccessOf takes a load, a store, a Gather or a Scatter apart.
 func (s *Selector[D]) AccessOf(in *ir.Instr) Access {
 	a := Access{Type: in.Type, Format: in.Storage, Count: s.Values[in.Args[1]]}
 	if in.Op.HasEffect() {

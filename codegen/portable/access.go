@@ -40,7 +40,7 @@ func (c *compiler) store(in ir.Instr) {
 	kernels := accessBySize[in.Storage.Size()]
 	data := c.vars[in.Args[2]]
 	d := c.memoryDraft(in)
-	d.run, d.writes, d.mayOverlap = kernels.store, true, in.Op == ir.Store
+	d.run, d.writes, d.mayOverlap = kernels.store, true, in.Op != ir.Scatter
 	d.operands = append(d.operands, c.count(in, data.typ), c.narrow(in.Storage, c.spread(data)))
 	if in.Op == ir.Scatter {
 		c.addIndices(&d, in, kernels.scatter)

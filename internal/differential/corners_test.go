@@ -51,6 +51,22 @@ var corners = []struct {
 		scores := s.input(f32, 2, rows, 19).MatMul(s.input(f32, 2, 37, 19).SwapAxes(1, 2))
 		s.output(scores.Softmax(2).MatMul(s.input(f32, 2, 37, 21)))
 	}},
+	{"a small model, for one row or many", []string{"twin"}, func(s sketch) {
+		s.output(s.input(f32, rows, 19).MatMul(s.constant(19, 70)).Abs().MatMul(s.constant(70, 5)))
+	}},
+	{"weights that are used once", []string{"striped"}, func(s sketch) {
+		for _, terms := range []int{64, 67} {
+			s.output(s.input(f32, 1, terms).MatMul(s.constant(terms, 133)), s.input(f32, rows, terms).MatMul(s.constant(terms, 133)))
+		}
+	}},
+	{"outputs that no cache holds", []string{"streamed"}, func(s sketch) {
+		s.output(s.input(f32, 1031).Neg(), s.input(graph.Float64, 9, 64).Sub(s.input(graph.Float64, 64)), s.input(graph.Uint8, 4099).Add(1))
+	}},
+	{"one slice of many results", nil, func(s sketch) {
+		layer := func(x ops.Tensor) ops.Tensor { return x.Add(x.MatMul(x.SwapAxes(1, 2)).Abs().MatMul(x)) }
+		s.output(layer(s.input(f32, 2, rows.Plus(1), 9)).At(1, -1), layer(s.input(f32, 3, 7, 9)).Transpose().SliceStep(0, 1, 9, 3))
+		s.output(layer(s.input(f32, 3, 7, 9)).Flatten(1).Slice(0, 1, 3), layer(s.input(f32, 3, 7, 9)).Flatten(1).Slice(1, 0, 7))
+	}},
 	{"moments that share a gradient", []string{"joined"}, func(s sketch) {
 		weight, first, second := s.state(21, 35), s.state(21, 35), s.state(21, 35)
 		x := s.input(f32, 9, 35)
@@ -178,6 +194,14 @@ func (s sketch) drawn(dtype graph.DType, next func() graph.Scalar, sizes ...any)
 		env.Inputs[name] = filled(dtype, env.Shape(x.Shape()), next)
 	}
 	return x
+}
+
+func (s sketch) constant(rows, columns int) ops.Tensor {
+	values := make([]float32, rows*columns)
+	for i := range values {
+		values[i] = float32(s.small(f32)().Float64())
+	}
+	return ops.Const(s.Graph, values, rows, columns)
 }
 
 func (s sketch) state(sizes ...int) *graph.State {

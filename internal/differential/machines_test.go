@@ -49,7 +49,7 @@ func compile(g *graph.Graph, name string, options []weft.Option) (_ *weft.Progra
 	}
 	machine := target.Machine()
 	if isCramped {
-		machine.L1, machine.L2 = 2<<10, 32<<10
+		machine.L1, machine.L2, machine.Streams = 2<<10, 32<<10, 4<<10
 	}
 	config := settings.Settings{Passes: passes.Options{L2: machine.L2}}
 	for _, option := range options {
