@@ -189,6 +189,8 @@ func (c *chooser) rowSpans(vector shape.Dim, lanes int) []span {
 			counts = upTo(c.extent(v), 4)
 		case c.turns(v):
 			counts = upTo(c.extent(v), lanes, 2*lanes)
+		case !c.machine.Shuffles && len(c.Serial) == 0:
+			counts = upTo(c.extent(v), cacheLine/4)
 		}
 		for _, n := range counts {
 			if s := (span{v, n}); n > 1 && c.allows(s, 1) {
@@ -283,7 +285,8 @@ func (c *chooser) fits(t *tile) bool {
 		})
 	}
 	if len(c.Over)+len(c.Serial) == 0 {
-		return rows == 1 || vectors <= 2 && transposes()
+		sharesLines := func(r reference) bool { return t.sharesLines(c.machine, &r) }
+		return rows == 1 || vectors <= 2 && transposes() || vectors == 1 && slices.ContainsFunc(c.refs, sharesLines)
 	}
 	if c.dots {
 		return steps == 1 && dotRegisters(vectors, rows) <= c.machine.Registers

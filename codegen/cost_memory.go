@@ -3,6 +3,7 @@ package codegen
 import (
 	"math"
 
+	"github.com/weft-tensor/weft/codegen/ir"
 	"github.com/weft-tensor/weft/passes/kernel"
 )
 
@@ -77,10 +78,19 @@ func (c *chooser) accessCycles(t *tile, r *reference, copies [3]float64) pressur
 	case p == turned:
 		waste := lanes / min(copies[partner], lanes)
 		return pressure{arithmetic: math.Log2(lanes) * (1 + waste) / 2, memory: 1.5 * waste}
+	case !c.machine.Shuffles && len(c.Over) == 0 && r.load != nil && t.sharesLines(c.machine, r):
+		return pressure{arithmetic: masks + lanes/4, memory: lanes * (1 + 1/copies[down]) / 2}
 	case r.load == nil:
 		return pressure{arithmetic: lanes / 2, memory: 2 * lanes}
 	}
 	return pressure{arithmetic: masks + lanes/4, memory: lanes}
+}
+
+// sharesLines reports whether the lanes of a reference lie apart, and the tile's rows fall in the same cache lines.
+func (t *tile) sharesLines(m ir.Machine, r *reference) bool {
+	p, _ := t.pattern(m, r)
+	rows, _ := t.step(r.offset, down)
+	return p == scattered && rows.Is(1) && t.spans[down].n > 1
 }
 
 // jumps charges a streamed operand whose reduction leaves a gap after each tile-wide run.
