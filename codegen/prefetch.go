@@ -45,6 +45,8 @@ func (g *generator) planPrefetches(s *schedule) {
 				}
 			case g.isLarge(r.Buffer) && r.reach&varsOf(n.Over...) != 0:
 				n.prefetchAlong(g.machine, &r, false)
+			case g.cold && r.Buffer.Place == kernel.State && r.reach&varsOf(n.Over...) != 0: // the weights have pushed it out of the cache
+				n.prefetchNextPage(g.machine, &r)
 			}
 		}
 	}
@@ -147,6 +149,13 @@ func (n *nest) prefetchAlong(m ir.Machine, r *reference, always bool) {
 			n.prefetches = append(n.prefetches, prefetch{buffer: r.Buffer, bytes: bytes.Plus(shortJump), lines: lines})
 		}
 		return
+	}
+}
+
+// prefetchNextPage serves an operand whose pages are used up in turn, but each in an order that the hardware cannot follow.
+func (n *nest) prefetchNextPage(m ir.Machine, r *reference) {
+	if lines := n.footprint(m, r); len(lines) > 0 && slices.Max(lines) < pageBytes {
+		n.prefetches = append(n.prefetches, prefetch{buffer: r.Buffer, bytes: r.offset.Times(r.Buffer.DType.Size()).Plus(pageBytes), lines: lines})
 	}
 }
 
