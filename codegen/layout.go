@@ -96,7 +96,25 @@ func coalesceShared(k *kernel.Kernel) {
 	}
 }
 
-// coalescePrivate does the same for a stage's other loops.
+// unshareShortRows leaves to each stage a loop that is too short for a vector and innermost in
+// its result, as a pixel's channels are. The stage may then merge it with a loop of its own.
+func unshareShortRows(k *kernel.Kernel, lanes int) {
+	for i, v := range k.Shared {
+		rest := slices.Delete(slices.Clone(k.Shared), i, i+1)
+		if extent, static := v.Extent().Int(); !static || extent >= lanes || kernel.Trips(rest...) < tasksToBalance {
+			continue
+		}
+		if slices.ContainsFunc(k.Stages, func(s *kernel.Stage) bool {
+			stride, _ := s.Store.Offset().Stride(v)
+			return stride.Is(1) && len(coalescePrivate(s, rest).Loops) < len(coalescePrivate(s, k.Shared).Loops)
+		}) {
+			k.Shared = rest
+			return
+		}
+	}
+}
+
+// coalescePrivate merges those of a stage's other loops that it walks as one.
 func coalescePrivate(s *kernel.Stage, shared []shape.Dim) *kernel.Stage {
 	for {
 		private := slices.DeleteFunc(slices.Clone(s.Loops), func(v shape.Dim) bool { return slices.Contains(shared, v) })

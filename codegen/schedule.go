@@ -44,6 +44,7 @@ func (g *generator) schedule(k *kernel.Kernel) *schedule {
 		}
 	}
 	coalesceShared(k)
+	unshareShortRows(k, g.machine.Lanes)
 	sched := &schedule{}
 	if len(k.Stages) > 1 {
 		g.leadWithHeaviest(sched, k, open)
