@@ -183,15 +183,16 @@ func (n *nest) footprints(panel *kernel.Expr) (own, others int) {
 	return own, others
 }
 
-// findPanel returns a load of vectors that changes with the reduction's terms and that several tiles read.
-func (n *nest) findPanel() *kernel.Expr {
+// findPanel returns the largest load of vectors that changes with the reduction's terms and that several tiles read.
+func (n *nest) findPanel() (panel *kernel.Expr) {
 	for _, load := range n.Loads() {
 		vars := n.Reach(load.Index.Vars())
-		if vars&n.spans[across].v.Vars() != 0 && vars&varsOf(n.Over...) != 0 && varsOf(n.Loops...)&^vars != 0 {
-			return load
+		shared := vars&n.spans[across].v.Vars() != 0 && vars&varsOf(n.Over...) != 0 && varsOf(n.Loops...)&^vars != 0
+		if shared && (panel == nil || kernel.Estimate(load.Buffer.Bytes()) > kernel.Estimate(panel.Buffer.Bytes())) {
+			panel = load
 		}
 	}
-	return nil
+	return panel
 }
 
 // streams reports whether a stage writes, in order and in whole lines, an output that no
