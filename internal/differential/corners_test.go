@@ -59,6 +59,17 @@ var corners = []struct {
 			s.output(s.input(f32, 1, terms).MatMul(s.constant(terms, 133)), s.input(f32, rows, terms).MatMul(s.constant(terms, 133)))
 		}
 	}},
+	{"as many of the weights as a run asks for", []string{"packed"}, func(s sketch) {
+		s.output(s.input(f32, rows, 4).Transpose().MatMul(s.constant(399, 67).Slice(1, 0, rows).Transpose()))
+		s.output(s.input(f32, rows, 67).MatMul(s.constant(133, 67).Slice(0, 0, rows.Times(19)).Transpose()))
+	}},
+	{"tied embeddings", []string{"striped"}, func(s sketch) {
+		for dtype, width := range map[graph.DType]int{f32: 67, graph.BFloat16: 64, graph.Int8: 67} {
+			table := ops.ConstOf(s.Graph, filled(dtype, []int{133, width}, s.small(dtype)).Array()).Cast(f32)
+			tokens := s.drawn(graph.Int32, func() graph.Scalar { return graph.Int32.Int(s.Int64N(2*133) - 133) }, rows)
+			s.output(table.Take(0, tokens).MatMul(table.Transpose()))
+		}
+	}},
 	{"outputs that no cache holds", []string{"streamed"}, func(s sketch) {
 		s.output(s.input(f32, 1031).Neg(), s.input(graph.Float64, 9, 64).Sub(s.input(graph.Float64, 64)), s.input(graph.Uint8, 4099).Add(1))
 	}},
@@ -66,6 +77,13 @@ var corners = []struct {
 		layer := func(x ops.Tensor) ops.Tensor { return x.Add(x.MatMul(x.SwapAxes(1, 2)).Abs().MatMul(x)) }
 		s.output(layer(s.input(f32, 2, rows.Plus(1), 9)).At(1, -1), layer(s.input(f32, 3, 7, 9)).Transpose().SliceStep(0, 1, 9, 3))
 		s.output(layer(s.input(f32, 3, 7, 9)).Flatten(1).Slice(0, 1, 3), layer(s.input(f32, 3, 7, 9)).Flatten(1).Slice(1, 0, 7))
+		s.output(layer(s.input(f32, 3, 7, 9)).SliceStep(1, 5, 0, -2), layer(s.input(f32, 3, 7, 9)).Slice(1, 0, rows))
+		x, causal := s.input(f32, rows.Plus(2), 9), ops.Tri(s.Graph, rows.Plus(2), rows.Plus(2), 0)
+		s.output(ops.Where(causal, x.MatMul(x.Transpose()), math.Inf(-1)).Softmax(1).MatMul(x).At(0, -2))
+	}},
+	{"heads side by side", nil, func(s sketch) {
+		heads := s.input(f32, 2, 3, rows, 11).MatMul(s.input(f32, 2, 3, 11, 8))
+		s.output(heads.SwapAxes(1, 2).Reshape(2, rows, 24).MatMul(s.constant(24, 19)), heads.Sum(1))
 	}},
 	{"moments that share a gradient", []string{"joined"}, func(s sketch) {
 		weight, first, second := s.state(21, 35), s.state(21, 35), s.state(21, 35)
