@@ -2,6 +2,7 @@ package codegen_test
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/weft-tensor/weft/ops/nn"
 	"github.com/weft-tensor/weft/passes"
 	"github.com/weft-tensor/weft/passes/kernel"
+	"github.com/weft-tensor/weft/shape"
 )
 
 // A sketch makes a formula's operands.
@@ -101,4 +103,18 @@ func TestSchedules(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestALongLookupInATiedTableCanBeStopped(t *testing.T) {
+	g, machine := graph.New(), amd64.AVX2.Machine()
+	table, tokens := sketch{g}.weight(500, 64), ops.Input[int32](g, "tokens", shape.Sym("n"))
+	table.Take(0, tokens).Sum(0, ops.KeepDims).Output("bag")
+	sketch{g}.input(9, 64).MatMul(table.Transpose()).Output("logits")
+	plan, err := passes.Run(g, passes.Options{L2: machine.L2})
+	require.NoError(t, err)
+	kernels := codegen.Generate(plan, machine).Kernels
+	at := slices.IndexFunc(kernels, func(k *codegen.Kernel) bool {
+		return slices.ContainsFunc(k.Buffers, func(use codegen.Use) bool { return use.Name == "bag" })
+	})
+	assert.NotZero(t, kernels[at].Traits&codegen.Stoppable, kernels[at].Loops())
 }

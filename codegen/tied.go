@@ -48,9 +48,9 @@ func (g *generator) generateAll(kernels []*kernel.Kernel, into *[]*Kernel) {
 		for _, r := range d.lookups {
 			g.readPacked(r.load)
 		}
-		var written []*Kernel
-		g.generate(d.Kernel, &written)
-		*into = slices.Insert(*into, d.place, written...)
+		end := len(*into)
+		g.generate(d.Kernel, into) // the list says whether the kernel may stop
+		*into = slices.Concat((*into)[:d.place], (*into)[end:], (*into)[d.place:end])
 	}
 }
 
