@@ -12,10 +12,8 @@ const largeModel = 32 << 20
 
 // printLoops replaces the schedule that k holds on to by its text, which is far smaller.
 func (k *Kernel) printLoops() {
-	if k.Loops != nil {
-		text := strings.Clone(k.Loops())
-		k.Loops = func() string { return text }
-	}
+	text := strings.Clone(k.Loops())
+	k.Loops = func() string { return text }
 }
 
 // compact copies the kernels and their buffers. They were made among a hundred times as much

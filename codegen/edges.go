@@ -47,7 +47,7 @@ func (t *tile) confines(v, margin shape.Dim) (step int, ok bool) {
 	stride, linear := margin.Stride(v)
 	step, constant := stride.Int()
 	tiled := slices.ContainsFunc(t.spans[:], func(s span) bool { return vars&s.v.Vars() != 0 && t.unit(s.v) > 1 })
-	return step, linear && constant && !tiled && vars>>kernel.FirstPick == 0
+	return step, linear && constant && !tiled && vars&kernel.PickVars == 0
 }
 
 // settles reports whether a tile needs no mask for a margin, away from where the margin changes sign.

@@ -137,7 +137,7 @@ func (e *emitter) atom(a shape.Atom, at position) ir.Value {
 		}
 		return e.Op(ir.Sub, e.scalar(index, at), e.size(shift))
 	}
-	if a.Vars()&(1<<kernel.FirstFree-1<<kernel.FirstPick) == 0 {
+	if a.Vars()&kernel.PickVars == 0 {
 		at = position{}
 	}
 	x, y := operand(a.A), operand(a.B)

@@ -140,7 +140,7 @@ func (e *emitter) ladder(v shape.Dim) []int {
 func (e *emitter) marginOverTile(margin, except shape.Dim) (least, most ir.Value) {
 	const far = 1 << 30
 	margin = margin.Replace(except, shape.Const(0))
-	if margin.Vars()>>kernel.FirstPick != 0 {
+	if margin.Vars()&kernel.PickVars != 0 {
 		return e.Int(-far), e.Int(far)
 	}
 	least = e.scalar(margin, position{})
@@ -159,7 +159,7 @@ func (e *emitter) marginOverTile(margin, except shape.Dim) (least, most ir.Value
 func (e *emitter) bounded(v shape.Dim, r bounds, inner []shape.Dim) bounds {
 	for _, margin := range e.When {
 		if stride, ok := margin.Stride(v); !ok || !stride.Is(-1) || slices.Contains(e.known, margin) || e.writesOut(v) ||
-			margin.Vars()&varsOf(inner...) != 0 || margin.Vars()>>kernel.FirstPick != 0 {
+			margin.Vars()&varsOf(inner...) != 0 || margin.Vars()&kernel.PickVars != 0 {
 			continue
 		}
 		least, most := e.marginOverTile(margin, v)

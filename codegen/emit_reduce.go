@@ -80,7 +80,7 @@ func (a *accumulation) planBlocks() {
 	limit := sumBlock
 	for load, r := range a.refs {
 		if load != nil && r.reach&varsOf(a.Over...) != 0 && varsOf(a.Loops...)&^r.reach != 0 {
-			_, terms := extents(a.Over).Size().Range()
+			_, terms := kernel.Extents(a.Over).Size().Range()
 			if limit, a.plain = longBlock, terms >= 3*shortBlock && terms <= 64*shortBlock; a.plain {
 				limit = shortBlock
 			}

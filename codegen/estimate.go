@@ -30,14 +30,14 @@ func (n *nest) totalCycles(cold bool) shape.Dim {
 	if cold {
 		weights *= 4
 	}
-	sizes := extents(n.Vars())
+	sizes := kernel.Extents(n.Vars())
 	if at := slices.Index(n.Vars(), n.spans[across].v); at >= 0 && n.pitch(across) > 1 {
 		if _, static := sizes[at].Int(); !static { // however few its lanes in a run, a vector takes as long
 			sizes[at] = sizes[at].CeilDiv(shape.Const(n.pitch(across))).Times(n.pitch(across))
 		}
 	}
 	each := cycles / max(float64(kernel.Estimate(sizes.Size())), 1)
-	points := sizes.Size().Add(extents(n.Loops).Size().Div(shape.Const(precision)))
+	points := sizes.Size().Add(kernel.Extents(n.Loops).Size().Div(shape.Const(precision)))
 	return points.Times(int(math.Ceil(each * precision))).Div(shape.Const(precision)).Plus(int(weights))
 }
 
@@ -45,7 +45,7 @@ func (n *nest) totalCycles(cold bool) shape.Dim {
 func (n *nest) missCycles() (cycles float64) {
 	const cachedBytes, miss = 1 << 20, 24
 	for _, a := range n.Accesses() {
-		picks := a.Index.Vars() >> kernel.FirstPick << kernel.FirstPick
+		picks := a.Index.Vars() & kernel.PickVars
 		if _, bytes := a.Buffer.Bytes().Range(); picks != 0 && bytes > cachedBytes {
 			jumps := slices.DeleteFunc(n.Vars(), func(v shape.Dim) bool { return n.Reach(picks)&v.Vars() == 0 })
 			cycles += miss * kernel.Trips(jumps...)
@@ -65,5 +65,5 @@ func (n *nest) flops() (total shape.Dim) {
 			outside++
 		}
 	}
-	return extents(n.Over).Size().Times(inside).Plus(outside).Mul(extents(n.Loops).Size()).Mul(extents(n.Serial).Size())
+	return kernel.Extents(n.Over).Size().Times(inside).Plus(outside).Mul(kernel.Extents(n.Loops).Size()).Mul(kernel.Extents(n.Serial).Size())
 }

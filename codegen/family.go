@@ -36,9 +36,6 @@ func (c *chooser) families(t *tile) (all []*family) {
 	return all
 }
 
-// start returns the constant part of the offset.
-func (r *reference) start() int { return r.offset.Eval(func(shape.Atom) int { return 0 }) }
-
 func (f *family) continuesWith(r *reference) bool {
 	first := f.members[0]
 	_, near := r.offset.Sub(first.offset).Int()

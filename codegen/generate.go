@@ -123,10 +123,6 @@ func (set funcSet) intern(f *ir.Func) *ir.Func {
 	return f
 }
 
-func extents(loops []shape.Dim) shape.Shape {
-	return shape.Shape(shape.Index(loops).Map(shape.Dim.Extent))
-}
-
 func varsOf(dims ...shape.Dim) shape.VarSet { return shape.Index(dims).Vars() }
 
 func ceilDiv(x, y int) int { return (x + y - 1) / y }

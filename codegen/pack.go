@@ -146,7 +146,3 @@ func (n *nest) packer(r *reference, member shape.Dim, stripes striping) *kernel.
 	s.Store.Buffer, packed.Order = packed, packed.Axes()
 	return s
 }
-
-func (s *schedule) writes(b *kernel.Buffer) bool {
-	return slices.ContainsFunc(s.nests, func(n *nest) bool { return n.Store.Buffer == b })
-}

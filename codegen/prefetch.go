@@ -89,6 +89,15 @@ func (n *nest) prefetchNextPanel(r *reference) {
 	n.prefetches = append(n.prefetches, prefetch{buffer: r.Buffer, bytes: bytes, lines: run(0, perTrip)})
 }
 
+// prefetchNextStripes has each of the first tiles that use a panel fetch one stripe of the next.
+func (n *nest) prefetchNextStripes(r *reference) {
+	const busyRows = 4 // a tile with fewer is waiting for memory as it is
+	vector, rows, steps, size := n.spans[across].v, n.spans[down], n.spans[deep], r.Buffer.DType.Size()
+	stripe := rows.v.Div(shape.Const(rows.n)).Min(shape.Const(steps.n - 1))
+	offset := r.offset.Add(r.advance(vector, n.unit(vector)*max(n.panels, 1))).Add(stripe.Mul(r.advance(steps.v, 1)))
+	n.prefetches = append(n.prefetches, prefetch{r.Buffer, offset.Times(size), run(0, n.unit(vector)*size), min(rows.n, busyRows)})
+}
+
 func run(from, bytes int) (lines []int) {
 	for at := 0; at < bytes; at += cacheLine {
 		lines = append(lines, from+at)

@@ -30,6 +30,10 @@ type nest struct {
 	prefetches []prefetch
 }
 
+func (s *schedule) writes(b *kernel.Buffer) bool {
+	return slices.ContainsFunc(s.nests, func(n *nest) bool { return n.Store.Buffer == b })
+}
+
 func (g *generator) schedule(k *kernel.Kernel) *schedule {
 	open := map[*kernel.Buffer]bool{} // their layout may still change
 	for _, s := range k.Stages {
@@ -202,7 +206,7 @@ func (g *generator) streams(n *nest) bool {
 	if bytes, _ := b.Bytes().Int(); g.machine.Streams == 0 || bytes < g.machine.Streams || b.Place != kernel.Output {
 		return false
 	}
-	if len(n.Over)+len(n.Serial) > 0 || n.spans[down].n > 1 || extents(n.Loops).Size() != b.Shape.Size() {
+	if len(n.Over)+len(n.Serial) > 0 || n.spans[down].n > 1 || kernel.Extents(n.Loops).Size() != b.Shape.Size() {
 		return false
 	}
 	row := n.Loops[len(n.Loops)-1]

@@ -105,7 +105,7 @@ func isBrief(k *kernel.Kernel) bool {
 	const briefTrips = 1 << 17
 	trips := 0
 	for _, s := range k.Stages {
-		_, most := extents(s.Vars()).Size().Range()
+		_, most := kernel.Extents(s.Vars()).Size().Range()
 		trips += min(most, briefTrips)
 	}
 	return trips < briefTrips

@@ -5,7 +5,7 @@ import (
 )
 
 // A core fetches several streams from memory faster than one. So weights that a run
-// may use only once are packed in stripes: regions that each trip of the reduction all reads.
+// may use only once are packed in stripes: regions far apart, all of which each trip of the reduction reads.
 
 // A striping takes the iterations of a loop apart: which stripe, and where within it.
 type striping struct{ v, which, within shape.Dim }
@@ -36,18 +36,4 @@ func (n *nest) fewestReaders(r *reference) int {
 		}
 	}
 	return tiles
-}
-
-// prefetchNextStripes has each of the first tiles that use a panel fetch one stripe of the next.
-func (n *nest) prefetchNextStripes(r *reference) {
-	const busyRows = 4 // a tile with fewer is waiting for memory as it is
-	vector, rows, steps, size := n.spans[across].v, n.spans[down], n.spans[deep], r.Buffer.DType.Size()
-	stripe := rows.v.Div(shape.Const(rows.n)).Min(shape.Const(steps.n - 1))
-	offset := r.offset.Add(r.advance(vector, n.unit(vector)*max(n.panels, 1))).Add(stripe.Mul(r.advance(steps.v, 1)))
-	n.prefetches = append(n.prefetches, prefetch{r.Buffer, offset.Times(size), run(0, n.unit(vector)*size), min(rows.n, busyRows)})
-}
-
-// advance returns how far the offset moves over the first iterations of a loop.
-func (r *reference) advance(v shape.Dim, iterations int) shape.Dim {
-	return r.offset.Replace(v, shape.Const(iterations)).Sub(r.offset.Replace(v, shape.Const(0)))
 }

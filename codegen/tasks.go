@@ -59,7 +59,7 @@ func (s *schedule) cutTasks(lead *nest, shared []shape.Dim, totalCycles float64,
 	if staged {
 		want = min(want, stagedTaskCycles)
 	}
-	if _, most := extents(slices.DeleteFunc(lead.Vars(), func(v shape.Dim) bool { return slices.Contains(shared, v) })).Size().Range(); most == shape.Unbounded {
+	if _, most := kernel.Extents(slices.DeleteFunc(lead.Vars(), func(v shape.Dim) bool { return slices.Contains(shared, v) })).Size().Range(); most == shape.Unbounded {
 		want = shortestTask // the run may make a task far longer than the estimate
 	}
 	cycles := max(totalCycles/count, 1)

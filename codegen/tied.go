@@ -54,7 +54,7 @@ func (g *generator) generateAll(kernels []*kernel.Kernel, into *[]*Kernel) {
 	}
 }
 
-func (r *reference) looksUp() bool { return r.offset.Vars()>>kernel.FirstPick != 0 }
+func (r *reference) looksUp() bool { return r.offset.Vars()&kernel.PickVars != 0 }
 
 func (g *generator) largeConstants(k *kernel.Kernel) (loads []reference) {
 	for _, s := range k.Stages {
@@ -107,5 +107,5 @@ func digitsOf(offset, size shape.Dim) (loops []shape.Dim, ok bool) {
 	for _, v := range loops {
 		flat = flat.Mul(v.Extent()).Add(v)
 	}
-	return loops, flat == offset && extents(loops).Size() == size && len(loops) <= kernel.MaxShared
+	return loops, flat == offset && kernel.Extents(loops).Size() == size && len(loops) <= kernel.MaxShared
 }

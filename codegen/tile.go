@@ -96,8 +96,7 @@ type reference struct {
 
 func refer(s *kernel.Stage, a kernel.Access, load *kernel.Expr) reference {
 	offset := a.Offset()
-	picks := offset.Vars() >> kernel.FirstPick << kernel.FirstPick
-	return reference{a, load, offset, s.Reach(offset.Vars()), s.Reach(picks)}
+	return reference{a, load, offset, s.Reach(offset.Vars()), s.Reach(offset.Vars() & kernel.PickVars)}
 }
 
 func (r *reference) guards() []shape.Dim {
@@ -105,6 +104,14 @@ func (r *reference) guards() []shape.Dim {
 		return nil
 	}
 	return r.load.Guards
+}
+
+// start returns the constant part of the offset.
+func (r *reference) start() int { return r.offset.Eval(func(shape.Atom) int { return 0 }) }
+
+// advance returns how far the offset moves over the first iterations of a loop.
+func (r *reference) advance(v shape.Dim, iterations int) shape.Dim {
+	return r.offset.Replace(v, shape.Const(iterations)).Sub(r.offset.Replace(v, shape.Const(0)))
 }
 
 func references(s *kernel.Stage) []reference {

@@ -63,8 +63,18 @@ func (b builder) not(x *graph.Node) *graph.Node {
 	return b.op(graph.Not, x)
 }
 
-func (b builder) slice(x *graph.Node, axis, at int) *graph.Node {
-	return b.node(graph.Slice, graph.Attrs{Axis: axis, Start: shape.Const(at), Count: shape.Const(1), Step: 1}, x)
+func (b builder) size(dtype graph.DType, n shape.Dim) *graph.Node {
+	return b.node(graph.Size, graph.Attrs{DType: dtype, Shape: shape.Shape{n}})
+}
+
+// A portion is a slice along one axis. The zero portion is the whole tensor.
+type portion struct {
+	axis, step   int
+	start, count shape.Dim
+}
+
+func (b builder) slice(x *graph.Node, c portion) *graph.Node {
+	return b.node(graph.Slice, graph.Attrs{Axis: c.axis, Start: c.start, Count: c.count, Step: c.step}, x)
 }
 
 // countUses returns, by ID, how many operands and roots refer to each node.
@@ -81,4 +91,46 @@ func countUses(g *graph.Graph) []int {
 		uses[root.ID()]++
 	}
 	return uses
+}
+
+func axesOf(n *graph.Node) []int {
+	axes := make([]int, len(n.Shape))
+	for axis := range axes {
+		axes[axis] = axis
+	}
+	return axes
+}
+
+func sameShape(x, y *graph.Node) bool { return slices.Equal(x.Shape, y.Shape) }
+
+func isReduce(n *graph.Node, combine graph.Op) bool {
+	return n.Op == graph.Reduce && n.Attrs.Combine == combine
+}
+
+// sourceAxis returns the axis of a view's operand that is the given axis of the view, or -1.
+func sourceAxis(x *graph.Node, axis int) int {
+	if !x.Op.IsView() {
+		return -1
+	}
+	from, source := x.Args[0].Shape, -1
+	switch x.Op {
+	case graph.Permute:
+		source = x.Attrs.Axes[axis]
+	case graph.Expand:
+		source = axis - len(x.Shape) + len(from)
+	case graph.Reshape:
+		for i := range from {
+			if from[i] == x.Shape[axis] && from[:i].Size() == x.Shape[:axis].Size() && from[i+1:].Size() == x.Shape[axis+1:].Size() {
+				source = i
+			}
+		}
+	case graph.Slice, graph.Window, graph.Pad:
+		if axis != x.Attrs.Axis && axis < len(from) && (x.Op != graph.Pad || hasBits(x.Args[1], 0)) {
+			source = axis
+		}
+	}
+	if source < 0 || from[source] != x.Shape[axis] {
+		return -1
+	}
+	return source
 }

@@ -2,7 +2,6 @@ package passes
 
 import (
 	"math"
-	"slices"
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/shape"
@@ -40,28 +39,15 @@ func (b builder) clampIndices(indices *graph.Node, size shape.Dim) (safe, culpri
 	} else if indices.DType.Size() <= 4 && indices.DType != graph.Uint32 {
 		signed, unsigned = narrow, narrowBits
 	}
-	number := func(dtype graph.DType, n shape.Dim) *graph.Node {
-		return b.node(graph.Size, graph.Attrs{DType: dtype, Shape: shape.Shape{n}})
-	}
 	forward, lowest := b.cast(indices, narrow), b.literal(signed.Int(0))
 	if indices.DType.IsSigned() {
 		back := b.op(graph.Less, forward, b.literal(narrow.Int(0)))
-		forward, lowest = b.op(graph.Select, back, b.op(graph.Add, forward, number(narrow, size)), forward), number(signed, size.Times(-1))
+		forward, lowest = b.op(graph.Select, back, b.op(graph.Add, forward, b.size(narrow, size)), forward), b.size(signed, size.Times(-1))
 	}
-	safe = b.op(graph.Min, b.cast(forward, narrowBits), number(narrowBits, size.Plus(-1).Max(shape.Const(0))))
+	safe = b.op(graph.Min, b.cast(forward, narrowBits), b.size(narrowBits, size.Plus(-1).Max(shape.Const(0))))
 
 	// Counted from the lowest good index, without a sign, all bad ones lie above all good ones.
 	worst := b.node(graph.Reduce, graph.Attrs{Combine: graph.Max, Axes: axesOf(indices)},
 		b.cast(b.op(graph.Sub, b.cast(indices, signed), lowest), unsigned))
 	return b.cast(safe, narrow), b.node(graph.Reshape, graph.Attrs{}, b.cast(b.op(graph.Add, b.cast(worst, signed), lowest), reported))
 }
-
-func axesOf(n *graph.Node) []int {
-	axes := make([]int, len(n.Shape))
-	for axis := range axes {
-		axes[axis] = axis
-	}
-	return axes
-}
-
-func sameShape(x, y *graph.Node) bool { return slices.Equal(x.Shape, y.Shape) }

@@ -43,6 +43,8 @@ func elements(n *graph.Node) float64 { return float64(kernel.Estimate(n.Shape.Si
 
 func bytesOf(n *graph.Node) float64 { return elements(n) * float64(n.DType.Size()) }
 
+func bufferBytes(b *kernel.Buffer) float64 { return float64(kernel.Estimate(b.Bytes())) }
+
 func isFormula(n *graph.Node) bool { return n.Op.IsView() || n.Op.IsElementwise() }
 
 // needsStages reports whether n has no formula that a consumer could take in.

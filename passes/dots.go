@@ -133,7 +133,7 @@ func (c contraction) chain(unsigned, signed words) *graph.Node {
 // count returns the number of bytes in each sum. The last chunk may be short.
 func (c contraction) count() *graph.Node {
 	length := c.product.Shape[c.axis]
-	all := c.node(graph.Size, graph.Attrs{DType: graph.Int32, Shape: shape.Shape{length}})
+	all := c.size(graph.Int32, length)
 	if c.whole {
 		return all
 	}

@@ -31,6 +31,11 @@ func isNumber(n *graph.Node, value graph.Scalar) bool {
 	return ok && actual == value
 }
 
+func hasBits(x *graph.Node, bits uint64) bool {
+	value, known := uniform(x)
+	return known && value.Bits == bits
+}
+
 func fold(n *graph.Node, args []*graph.Node) (graph.Scalar, bool) {
 	switch {
 	case n.Op == graph.Size:

@@ -191,23 +191,3 @@ func (s *sketch) blame(n *graph.Node) {
 		s.Sites = append(s.Sites, n.Site)
 	}
 }
-
-// dropUnread removes the stages whose last reader went when a condition on indices was settled.
-func (d *draft) dropUnread() {
-	read := map[*kernel.Buffer]bool{}
-	for _, c := range d.Checks {
-		read[c.Index] = true
-	}
-	for _, p := range []phase{commit, running, setup} {
-		for i, s := range slices.Backward(d.stages[p]) {
-			if b := s.Store.Buffer; b.Place == kernel.Temporary && !read[b] {
-				d.stages[p][i] = nil
-				continue
-			}
-			for _, load := range s.Loads() {
-				read[load.Buffer] = true
-			}
-		}
-		d.stages[p] = slices.DeleteFunc(d.stages[p], func(s *kernel.Stage) bool { return s == nil })
-	}
-}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/shape"
 )
 
 // unrolledTerms is the longest reduction that is cheaper as plain elementwise ops.
@@ -58,13 +59,14 @@ func (b builder) unroll(x *graph.Node) *graph.Node {
 
 // term slices a product by its factors, so that it can still fuse with the sum.
 func (b builder) term(x *graph.Node, axis, at int) *graph.Node {
+	along := func(axis int) portion { return portion{axis, 1, shape.Const(at), shape.Const(1)} }
 	if x.Op != graph.Mul {
-		return b.slice(x, axis, at)
+		return b.slice(x, along(axis))
 	}
 	factors := slices.Clone(x.Args)
 	for i, f := range factors {
 		if own := axis - len(x.Shape) + len(f.Shape); own >= 0 && !f.Shape[own].Is(1) {
-			factors[i] = b.slice(f, own, at)
+			factors[i] = b.slice(f, along(own))
 		}
 	}
 	return b.op(graph.Mul, factors...)

@@ -4,18 +4,11 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
-	"github.com/weft-tensor/weft/shape"
 )
 
 // Fusion computes a formula only where it is asked for, but it stores a node whole.
 // So if all that is used of some reductions is one slice, as with a classifier's first
 // token or a language model's last, narrow moves that slice ahead of them.
-
-// A portion is a slice along one axis. The zero portion is the whole tensor.
-type portion struct {
-	axis, step   int
-	start, count shape.Dim
-}
 
 type narrowing struct {
 	need   portion // of the node, by all its users
@@ -49,7 +42,7 @@ func narrow(g *graph.Graph) *graph.Graph {
 				operands[i] = nodes[arg.ID()].narrow
 			case c != portion{}:
 				if parts[part{arg, c}] == nil {
-					parts[part{arg, c}] = b.node(graph.Slice, graph.Attrs{Axis: c.axis, Start: c.start, Count: c.count, Step: c.step}, args[i])
+					parts[part{arg, c}] = b.slice(args[i], c)
 				}
 				operands[i] = parts[part{arg, c}]
 			}
@@ -98,20 +91,14 @@ func (c portion) ofOperand(n, arg *graph.Node) (portion, bool) {
 	switch {
 	case c == portion{}, n.Op == graph.Reduce, n.Op == graph.Contiguous:
 		return c, true
-	case n.Op == graph.Permute:
-		c.axis = n.Attrs.Axes[c.axis]
-		return c, true
 	case n.Op == graph.Expand, n.Op.IsElementwise():
 		if c.axis -= len(n.Shape) - len(arg.Shape); c.axis < 0 || arg.Shape[c.axis].Is(1) {
 			return portion{}, true
 		}
 		return c, true
-	case n.Op == graph.Reshape:
-		for axis, size := range arg.Shape {
-			if size == n.Shape[c.axis] && arg.Shape[:axis].Size() == n.Shape[:c.axis].Size() && arg.Shape[axis:].Size() == n.Shape[c.axis:].Size() {
-				c.axis = axis
-				return c, true
-			}
+	case n.Op == graph.Permute, n.Op == graph.Reshape:
+		if c.axis = sourceAxis(n, c.axis); c.axis >= 0 {
+			return c, true
 		}
 	}
 	return portion{}, false

@@ -158,10 +158,6 @@ func byRoot(b builder, args []*graph.Node) *graph.Node {
 	return b.op(graph.Mul, args[0], b.op(graph.Div, b.literal(root.DType.Int(1)), root))
 }
 
-func isReduce(n *graph.Node, combine graph.Op) bool {
-	return n.Op == graph.Reduce && n.Attrs.Combine == combine
-}
-
 func square(b builder, args []*graph.Node) *graph.Node {
 	if exponent, ok := uniform(args[1]); ok && exponent.Float64() == 2 {
 		return b.spread(b.op(graph.Mul, args[0], args[0]))

@@ -172,7 +172,7 @@ func (b builder) rowScale(product, view *graph.Node, rank int) *graph.Node {
 		return nil
 	}
 	if length := product.Shape[last]; !length.Plus(-1).NonNegative() { // an empty sum is 0, and not 0/0
-		size := b.node(graph.Size, graph.Attrs{DType: scale.DType, Shape: shape.Shape{length}})
+		size := b.size(scale.DType, length)
 		scale = b.op(graph.Select, b.op(graph.Equal, size, b.literal(size.DType.Int(0))), size, scale)
 	}
 	return b.node(graph.Reshape, graph.Attrs{Shape: append(slices.Clip(scale.Shape), shape.Const(1))}, scale)

@@ -50,7 +50,7 @@ func splitReduction(s *kernel.Stage) []*kernel.Stage {
 func blockLength(s *kernel.Stage) int {
 	const blocksToShare, cacheBlock, rowBlock = 16, 1024, 64
 	terms, results := kernel.Trips(s.Over...), kernel.Trips(s.Loops...)
-	_, most := kernel.BufferOver(0, s.Over).Shape.Size().Range()
+	_, most := kernel.Extents(s.Over).Size().Range()
 	switch {
 	case len(s.Over) == 0:
 	case terms >= 2*cacheBlock && outgrowsCache(s, results*terms/cacheBlock):

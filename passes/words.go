@@ -87,14 +87,7 @@ func isSmall(x *graph.Node) bool {
 // broadcast gives the steps the shape of x, apart from the axis.
 func (p wordPacker) broadcast(w words, x *graph.Node, axis int) words {
 	chunks, _ := chunksOf(x.Shape[axis])
-	return w.mapped(func(step *graph.Node) *graph.Node { return p.expand(step, x.Shape.With(axis, chunks)) })
-}
-
-func (p wordPacker) expand(x *graph.Node, to shape.Shape) *graph.Node {
-	if slices.Equal(x.Shape, to) {
-		return x
-	}
-	return p.node(graph.Expand, graph.Attrs{Shape: to}, x)
+	return w.mapped(func(step *graph.Node) *graph.Node { return p.spreadTo(step, x.Shape.With(axis, chunks)) })
 }
 
 // view packs the operand of a view that leaves the axis whole, and views that.
@@ -118,42 +111,9 @@ func (p wordPacker) view(x *graph.Node, axis int, pack packing) (words, bool) {
 		return p.node(x.Op, attrs, args...)
 	}
 	if w.zero != nil && len(w.zero.Shape) > 0 {
-		w.zero = again(p.expand(w.zero, x.Args[0].Shape.With(source, shape.Const(1))))
+		w.zero = again(p.spreadTo(w.zero, x.Args[0].Shape.With(source, shape.Const(1))))
 	}
 	return w.mapped(again), true
-}
-
-// sourceAxis returns the axis of a view's operand that is the given axis of the view, or -1.
-func sourceAxis(x *graph.Node, axis int) int {
-	if !x.Op.IsView() {
-		return -1
-	}
-	from, source := x.Args[0].Shape, -1
-	switch x.Op {
-	case graph.Permute:
-		source = x.Attrs.Axes[axis]
-	case graph.Expand:
-		source = axis - len(x.Shape) + len(from)
-	case graph.Reshape:
-		for i := range from {
-			if from[i] == x.Shape[axis] && from[:i].Size() == x.Shape[:axis].Size() && from[i+1:].Size() == x.Shape[axis+1:].Size() {
-				source = i
-			}
-		}
-	case graph.Slice, graph.Window, graph.Pad:
-		if axis != x.Attrs.Axis && axis < len(from) && (x.Op != graph.Pad || hasBits(x.Args[1], 0)) {
-			source = axis
-		}
-	}
-	if source < 0 || from[source] != x.Shape[axis] {
-		return -1
-	}
-	return source
-}
-
-func hasBits(x *graph.Node, bits uint64) bool {
-	value, known := uniform(x)
-	return known && value.Bits == bits
 }
 
 // bytes packs 8-bit integers.
@@ -265,7 +225,7 @@ func (p wordPacker) steps(packed *graph.Node, axis int, length shape.Dim) (w wor
 }
 
 func (p wordPacker) every(x *graph.Node, axis, step, start int, count shape.Dim) *graph.Node {
-	return p.node(graph.Slice, graph.Attrs{Axis: axis, Start: shape.Const(start), Count: count, Step: step}, x)
+	return p.slice(x, portion{axis, step, shape.Const(start), count})
 }
 
 func (p wordPacker) padTo(x *graph.Node, axis int, length shape.Dim) *graph.Node {

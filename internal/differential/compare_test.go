@@ -115,7 +115,7 @@ func (c *comparison) inspect(target string, p *codegen.Program) {
 		c.reach(target + " joined")
 	}
 	for i, k := range p.Setup {
-		if c.Setup && k.Loops != nil {
+		if c.Setup {
 			fmt.Printf("setup %d\n%s\n", i, k.Loops())
 		}
 	}

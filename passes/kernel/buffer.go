@@ -61,7 +61,7 @@ func (b *Buffer) Strides() []shape.Dim {
 
 // BufferOver returns a Temporary with an element for each point of the given loops.
 func BufferOver(dtype graph.DType, loops []shape.Dim) *Buffer {
-	return &Buffer{DType: dtype, Shape: shape.Shape(shape.Index(loops).Map(shape.Dim.Extent))}
+	return &Buffer{DType: dtype, Shape: Extents(loops)}
 }
 
 // IsFixed reports whether the buffer's contents are known before any run.

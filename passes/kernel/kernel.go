@@ -20,6 +20,9 @@ const (
 	FirstPick = 40 // below are a stage's loops
 	FirstFree = 48 // from here on they are the code generator's
 
+	// PickVars is the set of the IDs between those two, which picks take.
+	PickVars shape.VarSet = 1<<FirstFree - 1<<FirstPick
+
 	// MaxShared is how many loops the stages of a kernel may share, since each takes a free ID.
 	MaxShared = 12
 )
@@ -179,6 +182,11 @@ func (s *Stage) Reach(vars shape.VarSet) shape.VarSet {
 		}
 	}
 	return vars
+}
+
+// Extents returns how many iterations each loop has.
+func Extents(loops []shape.Dim) shape.Shape {
+	return shape.Shape(shape.Index(loops).Map(shape.Dim.Extent))
 }
 
 // ID returns a variable's ID.
