@@ -71,7 +71,7 @@ func TestStateIsLeftAlone(t *testing.T) {
 }
 
 func TestEmptyGraph(t *testing.T) {
-	assert.Contains(t, write(t, graph.New(), Options{}), "<dt>kernels</dt><dd>0</dd>")
+	assert.ErrorContains(t, Write(t.Context(), io.Discard, graph.New(), Options{}), "the graph computes nothing")
 }
 
 func TestMistakes(t *testing.T) {
