@@ -25,7 +25,12 @@ func (s *selector) matchAddress(v ir.Value, disp int64) address {
 			return address{base: x, index: y}
 		}
 	}
-	return address{base: s.Values[v], disp: disp}
+	base := s.Values[v]
+	if page := disp &^ 0xfff; page >= 1<<16 { // no load reaches so far, and neighbouring ones can share the addition
+		far := s.Derive(base, -int(page>>12), func() value { return s.scalar(ir.Add, base, s.Integer(page)) })
+		return address{base: far, disp: disp - page}
+	}
+	return address{base: base, disp: disp}
 }
 
 // read adds a load of a whole register.
