@@ -16,6 +16,7 @@ type form struct {
 	fixed    shape.Dim // what does not
 	steps    [3]shape.Dim
 	lanewise []term // picks that differ from lane to lane
+	aligned  *form  // a simpler one, if any, for a tile that takes all its steps
 }
 
 // A term is a product of atoms that vary, times a size that does not.
@@ -32,6 +33,9 @@ func (e *emitter) formOf(index shape.Dim) *form {
 	e.forms[index] = f
 	for d := range f.steps {
 		f.steps[d], _ = e.step(index, d)
+	}
+	if straight, ok := e.straighten(index); ok {
+		f.aligned = e.formOf(straight)
 	}
 	for coef, atoms := range index.Terms() {
 		t := term{scale: shape.Const(coef)}
@@ -56,6 +60,20 @@ func (e *emitter) formOf(index shape.Dim) *form {
 		}
 	}
 	return f
+}
+
+// straighten rids an index of its divisions by the tile's number of steps, as in a striped
+// layout. The result is right where a whole tile starts, at a multiple of that number.
+func (t *tile) straighten(index shape.Dim) (shape.Dim, bool) {
+	v, steps := t.spans[deep].v, t.spans[deep].n
+	if _, linear := index.Stride(v); steps == 1 || linear {
+		return index, false
+	}
+	which := shape.Var(kernel.FirstFree, v.Extent())
+	starts := index.Replace(v, which.Times(steps))
+	stride, linear := starts.Stride(which)
+	each := stride.Div(shape.Const(steps))
+	return starts.Replace(which, shape.Const(0)).Add(v.Mul(each)), linear && each.Times(steps) == stride
 }
 
 func isPick(a shape.Atom) bool {
@@ -92,8 +110,12 @@ func (e *emitter) scalar(index shape.Dim, at position) ir.Value {
 // to add. Terms of outer loops come first, so that their partial sums are hoisted.
 func (e *emitter) sum(base ir.Value, scale int, index shape.Dim, at position) (ir.Value, int) {
 	f := e.formOf(index)
+	steps := f.steps
+	if f.aligned != nil && e.copies[deep] == e.spans[deep].n {
+		f = f.aligned
+	}
 	fixed := f.fixed
-	for d, step := range f.steps {
+	for d, step := range steps {
 		fixed = fixed.Add(step.Times(at[d] * e.pitch(d)))
 	}
 	constant := fixed.Eval(func(shape.Atom) int { return 0 })
