@@ -15,6 +15,7 @@ type generator struct {
 	machine ir.Machine
 	program *Program
 	cold    bool       // the weights do not stay in cache from run to run
+	tiny    bool       // they stay in the nearest one
 	into    *[]*Kernel // the list being written
 	packs   map[packKey]kernel.Access
 	packing bool // the stage being scheduled is itself a pack
@@ -25,7 +26,7 @@ type generator struct {
 // Generate schedules and writes every kernel of a plan, which it takes over.
 func Generate(plan *kernel.Plan, m ir.Machine) *Program {
 	p := &Program{Plan: plan}
-	g := &generator{machine: m, cold: plan.WeightBytes > m.L2/2, program: p, packs: map[packKey]kernel.Access{}, funcs: funcSet{}}
+	g := &generator{machine: m, cold: plan.WeightBytes > m.L2/2, tiny: plan.WeightBytes <= m.L1, program: p, packs: map[packKey]kernel.Access{}, funcs: funcSet{}}
 	for _, phase := range []struct {
 		from *[]*kernel.Kernel
 		into *[]*Kernel

@@ -35,7 +35,7 @@ func (c *chooser) singleRowCycles(t *tile) float64 {
 
 // A tile for many rows serves one badly in two cases. An operand that is packed on
 // every run is packed in vain: a cache of keys would be copied whole for each new token.
-// And a model so small that it stays in cache waits for its float additions, which wider tiles overlap.
+// And a model so small that it stays in the nearest cache waits for its float additions, which wider tiles overlap.
 // Such a kernel gets a twin for that size, and a run gives tasks to only one of the two.
 
 // singleRow returns a copy of k for the runs in which a symbolic loop, whose
@@ -46,7 +46,7 @@ func (g *generator) singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape
 		return least <= 1 && most > 1 && slices.ContainsFunc(k.Stages, func(s *kernel.Stage) bool {
 			return slices.ContainsFunc(references(s), func(r reference) bool {
 				shared := r.reach&varsOf(s.Over...) != 0 && r.reach&v.Vars() == 0
-				return shared && (!r.Buffer.IsFixed() || !g.cold && r.Buffer.DType.IsFloat())
+				return shared && (!r.Buffer.IsFixed() || g.tiny && r.Buffer.DType.IsFloat())
 			})
 		})
 	})
@@ -63,7 +63,7 @@ func (g *generator) singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape
 		}
 		s.Store.Buffer = cmp.Or(scratch[s.Store.Buffer], s.Store.Buffer)
 		for _, load := range s.Loads() {
-			if g.cold && load.Buffer.IsFixed() && load.Index.Vars()&varsOf(s.Over...) != 0 {
+			if !g.tiny && load.Buffer.IsFixed() && load.Index.Vars()&varsOf(s.Over...) != 0 {
 				return nil, rows
 			}
 			load.Buffer = cmp.Or(scratch[load.Buffer], load.Buffer)
@@ -82,7 +82,7 @@ func (g *generator) generateWithTwin(k *kernel.Kernel, into *[]*Kernel) {
 	first := len(*into)
 	g.generate(k, into)
 	second := len(*into)
-	if packs := second > first+1; twin == nil || !packs && (g.cold || !isBrief(twin)) {
+	if packs := second > first+1; twin == nil || !packs && (!g.tiny || !isBrief(twin)) {
 		return
 	}
 	g.generate(twin, into)
