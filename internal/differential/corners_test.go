@@ -52,7 +52,7 @@ var corners = []struct {
 		s.output(scores.Softmax(2).MatMul(s.input(f32, 2, 37, 21)))
 	}},
 	{"a small model, for one row or many", []string{"twin"}, func(s sketch) {
-		s.output(s.input(f32, rows, 19).MatMul(s.constant(19, 70)).Abs().MatMul(s.constant(70, 5)))
+		s.output(s.input(f32, rows, 7).MatMul(s.constant(7, 35)).Abs().MatMul(s.constant(35, 5)))
 	}},
 	{"weights that are used once", []string{"striped"}, func(s sketch) {
 		for _, terms := range []int{64, 67} {
