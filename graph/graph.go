@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/weft-tensor/weft/shape"
 )
@@ -157,8 +156,7 @@ func (g *Graph) newAttrs(attrs Attrs) *Attrs {
 func cut[T any](spare *[]T, n, nodes int) []T {
 	const largestBlock = 96 // so many nodes are still a small object to Go's allocator
 	if len(*spare) < n {
-		block := slices.Grow([]T(nil), max(n, min(nodes/2, largestBlock)))
-		*spare = block[:cap(block)]
+		*spare = make([]T, max(n, min(nodes/2, largestBlock)))
 	}
 	taken := (*spare)[:n:n]
 	*spare = (*spare)[n:]
