@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/passes/kernel"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -46,7 +47,7 @@ func (g *generator) singleRow(k *kernel.Kernel) (twin *kernel.Kernel, rows shape
 		return least <= 1 && most > 1 && slices.ContainsFunc(k.Stages, func(s *kernel.Stage) bool {
 			return slices.ContainsFunc(references(s), func(r reference) bool {
 				shared := r.reach&varsOf(s.Over...) != 0 && r.reach&v.Vars() == 0
-				return shared && (!r.Buffer.IsFixed() || g.tiny && r.Buffer.DType.IsFloat())
+				return shared && (!r.Buffer.IsFixed() || g.tiny && r.Buffer.DType == graph.Float32)
 			})
 		})
 	})
