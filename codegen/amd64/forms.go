@@ -224,12 +224,12 @@ var (
 
 // Memory. The arrays of four are indexed by the logarithm of a size in bytes.
 var (
-	vmovaps  = def("vmovaps", 0x000f28, unary)
-	vmovups  = def("vmovups", 0x000f10, unary)
-	vstoreps = def("vmovups", 0x000f11, unary|reversed)
+	vmovaps   = def("vmovaps", 0x000f28, unary)
+	vmovups   = def("vmovups", 0x000f10, unary)
+	vstoreps  = def("vmovups", 0x000f11, unary|reversed)
 	vstreamps = def("vmovntps", 0x000f2b, unary|reversed)
-	vmovss   = def("vmovss", 0xf30f10, unary|byte4|xmmOnly)
-	vmovsd   = def("vmovsd", 0xf20f10, unary|byte8|xmmOnly|evexW1)
+	vmovss    = def("vmovss", 0xf30f10, unary|byte4|xmmOnly)
+	vmovsd    = def("vmovsd", 0xf20f10, unary|byte8|xmmOnly|evexW1)
 
 	vbroadcast = [4]*form{
 		def("vpbroadcastb", 0x663878, unary|byte1), def("vpbroadcastw", 0x663879, unary|byte2),

@@ -21,7 +21,7 @@ const (
 type program struct {
 	isel.Selector[detail]
 	isa      ISA
-	workSize int // bytes of the work area, or 0 if nothing uses it
+	workSize int  // bytes of the work area, or 0 if nothing uses it
 	streams  bool // it has stores that need a fence
 }
 
@@ -48,7 +48,7 @@ type recipe uint8
 const (
 	plainVector   recipe = iota // form, on one or two sources
 	storeVector                 // form, from source 0 to memory; AVX2's mask is source 1
-	streamVector // as storeVector, but past the caches if the address is aligned
+	streamVector                // as storeVector, but past the caches if the address is aligned
 	blendVector                 // form, with a third source named by the immediate
 	fusedVector                 // the order of vfma[imm] that suits the registers
 	permuteTwo                  // vpermi2 or vpermt2, whichever suits the registers
