@@ -49,7 +49,7 @@ func emit(m ir.Machine, s *schedule, out *Kernel, mayStop bool) *ir.Func {
 		e.findShares(task)
 		for _, n := range s.nests {
 			e.Fence()
-			e.unlessStopped(n, e.stage)
+			e.stageUnlessStopped(n)
 		}
 		return nil
 	})

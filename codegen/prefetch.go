@@ -94,7 +94,7 @@ func (n *nest) prefetchNextStripes(r *reference) {
 	const busyRows = 4 // a tile with fewer is waiting for memory as it is
 	vector, rows, steps, size := n.spans[across].v, n.spans[down], n.spans[deep], r.Buffer.DType.Size()
 	stripe := rows.v.Div(shape.Const(rows.n)).Min(shape.Const(steps.n - 1))
-	offset := r.offset.Add(r.advance(vector, n.unit(vector)*max(n.panels, 1))).Add(stripe.Mul(r.advance(steps.v, 1)))
+	offset := r.offset.Add(advance(r.offset, vector, n.unit(vector)*max(n.panels, 1))).Add(stripe.Mul(advance(r.offset, steps.v, 1)))
 	n.prefetches = append(n.prefetches, prefetch{r.Buffer, offset.Times(size), run(0, n.unit(vector)*size), min(rows.n, busyRows)})
 }
 
@@ -144,7 +144,7 @@ func (n *nest) prefetchAlong(m ir.Machine, r *reference, always bool) {
 		if len(lines) == 0 || v.Extent().Sub(shape.Const(n.unit(v))).Times(-1).NonNegative() {
 			continue
 		}
-		step, constant := r.advance(v, n.unit(v)).Times(r.Buffer.DType.Size()).Int()
+		step, constant := advance(r.offset, v, n.unit(v)).Times(r.Buffer.DType.Size()).Int()
 		ahead := ceilDiv(linesInFlight, len(lines))
 		if n.traits&Striped != 0 { // its streams share the lines in flight
 			ahead = ceilDiv(ahead, 2)

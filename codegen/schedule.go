@@ -131,7 +131,7 @@ func byStride(loops []shape.Dim, offset shape.Dim) []shape.Dim {
 	distance := func(v shape.Dim) int {
 		stride, linear := offset.Stride(v)
 		if last := kernel.Estimate(v.Extent()) - 1; !linear && last > 0 { // as across packed panels: take the average
-			return kernel.Estimate(offset.Replace(v, shape.Const(last)).Sub(offset.Replace(v, shape.Const(0)))) / last
+			return kernel.Estimate(advance(offset, v, last)) / last
 		}
 		if stride.Is(0) {
 			return shape.Unbounded

@@ -15,6 +15,9 @@ const (
 	longRow         = 8 // vectors in a row that can fill a tile by itself
 )
 
+// singleExtent returns a loop's extent when every symbol is 1.
+func singleExtent(v shape.Dim) int { return v.Extent().Eval(func(shape.Atom) int { return 1 }) }
+
 // singleRowCycles is what a tile costs the runs in which a symbolic outermost
 // axis has size 1. They are common: a batch of one, or the next token. They want
 // vectors along another loop, and enough of them to hide an addition's latency.
@@ -23,7 +26,7 @@ func (c *chooser) singleRowCycles(t *tile) float64 {
 		return 0
 	}
 	rows := c.loops[0]
-	extent := rows.v.Extent().Eval(func(shape.Atom) int { return 1 })
+	extent := singleExtent(rows.v)
 	if extent < 1 || extent >= rows.extent {
 		return 0
 	}

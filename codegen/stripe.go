@@ -14,7 +14,7 @@ type striping struct{ v, which, within shape.Dim }
 func (g *generator) striping(n *nest, loads *family) striping {
 	r, steps := loads.whole, n.spans[deep]
 	switch {
-	case !g.cold || !r.Buffer.IsFixed() || r.reach&varsOf(n.Over...) == 0 || n.fewestReaders(r) > 1:
+	case !g.cold || !r.Buffer.IsFixed() || r.reach&varsOf(n.Over...) == 0 || n.rereads(r):
 	case loads.member.Vars() != 0:
 		line := shape.Const(max(cacheLine/(n.unit(n.spans[across].v)*r.Buffer.DType.Size()), 1))
 		return striping{loads.member, loads.member.Div(line), loads.member.Mod(line)}
@@ -27,13 +27,13 @@ func (g *generator) striping(n *nest, loads *family) striping {
 	return striping{}
 }
 
-// fewestReaders returns how many tiles read each element of a reference when every symbol is 1.
-func (n *nest) fewestReaders(r *reference) int {
+// rereads reports whether several tiles read each element of a reference even when every symbol is 1.
+func (n *nest) rereads(r *reference) bool {
 	tiles := 1
 	for _, v := range n.Loops {
 		if r.reach&v.Vars() == 0 {
-			tiles *= ceilDiv(min(v.Extent().Eval(func(shape.Atom) int { return 1 }), cacheLine), n.unit(v))
+			tiles *= min(ceilDiv(singleExtent(v), n.unit(v)), 2)
 		}
 	}
-	return tiles
+	return tiles > 1
 }

@@ -109,9 +109,9 @@ func (r *reference) guards() []shape.Dim {
 // start returns the constant part of the offset.
 func (r *reference) start() int { return r.offset.Eval(func(shape.Atom) int { return 0 }) }
 
-// advance returns how far the offset moves over the first iterations of a loop.
-func (r *reference) advance(v shape.Dim, iterations int) shape.Dim {
-	return r.offset.Replace(v, shape.Const(iterations)).Sub(r.offset.Replace(v, shape.Const(0)))
+// advance returns how far an offset moves over the first iterations of a loop.
+func advance(offset, v shape.Dim, iterations int) shape.Dim {
+	return offset.Replace(v, shape.Const(iterations)).Sub(offset.Replace(v, shape.Const(0)))
 }
 
 func references(s *kernel.Stage) []reference {
