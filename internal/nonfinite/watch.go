@@ -37,12 +37,7 @@ type suspect struct {
 
 // Instrument is the pass.
 func (w *Watch) Instrument(g *graph.Graph) *graph.Graph {
-	g = g.Rewrite(func(out *graph.Graph, old *graph.Node, args []*graph.Node) *graph.Node {
-		if old.HasSurrogate() {
-			return args[1]
-		}
-		return out.Copy(old, args)
-	}).Rewrite((*graph.Graph).Copy)
+	g = g.Rewrite((*graph.Graph).Copy) // drops the surrogates that shape inference left dead
 	w.site, w.sizes = graph.Labelled(fmt.Sprintf("watch %p", w)), map[shape.Dim]probe{}
 	for _, c := range calls(g) {
 		if slices.ContainsFunc(c.nodes, isSuspect) {
