@@ -17,17 +17,21 @@ const cacheAxis = 2
 // NewCache returns an empty cache with room for capacity positions. Its name is
 // also that of the symbol for its length, so caches in one graph need different names.
 func NewCache(name string, dtype graph.DType, batch, keyHeads, capacity, size int) *Cache {
-	return newCache(name, dtype, shape.Of(batch, keyHeads, 0, size).With(cacheAxis, shape.Bounded(name, capacity)))
+	return newCache(name, dtype, cacheShape(name, batch, keyHeads, capacity, size))
 }
 
 // NewCaches returns a cache for each layer of a model. They must grow in step: one symbol, the name,
 // stands for the length of all, so that a run works out the sizes that follow from it only once.
 func NewCaches(name string, layers int, dtype graph.DType, batch, keyHeads, capacity, size int) (caches []*Cache) {
-	sizes := shape.Of(batch, keyHeads, 0, size).With(cacheAxis, shape.Bounded(name, capacity))
+	sizes := cacheShape(name, batch, keyHeads, capacity, size)
 	for layer := range layers {
 		caches = append(caches, newCache(fmt.Sprint(name, ".", layer), dtype, sizes))
 	}
 	return caches
+}
+
+func cacheShape(length string, batch, keyHeads, capacity, size int) shape.Shape {
+	return shape.Of(batch, keyHeads, 0, size).With(cacheAxis, shape.Bounded(length, capacity))
 }
 
 func newCache(name string, dtype graph.DType, sizes shape.Shape) *Cache {
