@@ -112,7 +112,7 @@ func unravel(place int, sizes []int) []int {
 }
 
 func (e *evaluator) compute(n *graph.Node, place int) number {
-	x, a, index := n.Args[0], *n.Attrs, unravel(place, constants(n.Shape))
+	x, a, index := n.Args[0], n.Attrs, unravel(place, constants(n.Shape))
 	switch n.Op {
 	case graph.Reshape:
 		return e.at(x, place)

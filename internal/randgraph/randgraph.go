@@ -69,7 +69,7 @@ func New(seed uint64) Case {
 func (c Case) declareSymbols() {
 	var sizes []shape.Dim
 	for _, n := range c.Graph.All() {
-		a := *n.Attrs
+		a := n.Attrs
 		sizes = append(append(append(sizes, n.Shape...), a.Shape...), a.Start, a.Before, a.After)
 	}
 	for _, symbol := range shape.Symbols(sizes...) {

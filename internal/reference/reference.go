@@ -112,7 +112,7 @@ func (s *step) run() error {
 }
 
 func (s *step) source() error {
-	switch a := *s.Attrs; s.Op {
+	switch a := s.Attrs; s.Op {
 	case graph.Input:
 		return s.given(a.Name, s.env.Inputs[a.Name])
 	case graph.Read:

@@ -61,7 +61,7 @@ func (t *Tensor) broadcast(sizes []int) []cell {
 }
 
 func (s *step) view() {
-	x, out, a := s.args[0], s.out, *s.Attrs
+	x, out, a := s.args[0], s.out, s.Attrs
 	switch s.Op {
 	case graph.Reshape:
 		out.cells = x.cells

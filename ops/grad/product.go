@@ -42,7 +42,7 @@ func (p *product) undo(view *graph.Node) bool {
 	if view.Graph().Err() != nil {
 		return false
 	}
-	switch a := *view.Attrs; view.Op {
+	switch a := view.Attrs; view.Op {
 	case graph.Reshape:
 		return p.reshape(view.Args[0].Shape)
 	case graph.Permute:

@@ -44,7 +44,7 @@ func inverse(order []int) []int {
 
 // unslice puts the elements along an axis of g back where a Slice took them from, among zeros.
 func unslice(slice *graph.Node, g ops.Tensor, axis int) ops.Tensor {
-	a, size := *slice.Attrs, slice.Args[0].Shape[slice.Attrs.Axis]
+	a, size := slice.Attrs, slice.Args[0].Shape[slice.Attrs.Axis]
 	first, step := a.Start, max(a.Step, -a.Step)
 	gaps := a.Count.Plus(-1).Max(shape.Const(0))
 	if g = stretch(g, axis, a.Count); a.Step < 0 {
@@ -60,7 +60,7 @@ func unslice(slice *graph.Node, g ops.Tensor, axis int) ops.Tensor {
 
 // unpad takes the elements along an axis of g that a Pad did not add.
 func unpad(pad *graph.Node, g ops.Tensor, axis int) ops.Tensor {
-	a := *pad.Attrs
+	a := pad.Attrs
 	kept := graph.Attrs{Axis: axis, Start: a.Before, Count: pad.Args[0].Shape[a.Axis], Step: a.Step}
 	return primitive(graph.Slice, kept, stretch(g, axis, pad.Shape[a.Axis]))
 }
@@ -95,7 +95,7 @@ type piece struct {
 }
 
 func isPiece(slice *graph.Node) bool {
-	a := *slice.Attrs
+	a := slice.Attrs
 	_, constant := shape.Shape{a.Start, a.Count}.Ints()
 	return constant && a.Step == 1 && !a.Count.Is(0)
 }
