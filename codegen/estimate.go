@@ -32,7 +32,7 @@ func (n *nest) totalCycles(cold bool) shape.Dim {
 	}
 	sizes := kernel.Extents(n.Vars())
 	if at := slices.Index(n.Vars(), n.spans[across].v); at >= 0 && n.pitch(across) > 1 {
-		if _, static := sizes[at].Int(); !static { // however few its lanes in a run, a vector takes as long
+		if !isStatic(sizes[at]) { // however few its lanes in a run, a vector takes as long
 			sizes[at] = sizes[at].CeilDiv(shape.Const(n.pitch(across))).Times(n.pitch(across))
 		}
 	}
@@ -47,7 +47,7 @@ func (n *nest) missCycles() (cycles float64) {
 	for _, a := range n.Accesses() {
 		picks := a.Index.Vars() & kernel.PickVars
 		if _, bytes := a.Buffer.Bytes().Range(); picks != 0 && bytes > cachedBytes {
-			jumps := slices.DeleteFunc(n.Vars(), func(v shape.Dim) bool { return n.Reach(picks)&v.Vars() == 0 })
+			jumps := kernel.Among(n.Vars(), n.Reach(picks))
 			cycles += miss * kernel.Trips(jumps...)
 		}
 	}

@@ -213,7 +213,7 @@ func (n *nest) footprints(panel *kernel.Expr) (own, others int) {
 	fixed := n.Reach(panel.Index.Vars()) &^ varsOf(n.Over...)
 	for _, load := range n.Loads() {
 		vars := n.Reach(load.Index.Vars())
-		moving := slices.DeleteFunc(n.Vars(), func(v shape.Dim) bool { return (vars&^fixed)&v.Vars() == 0 })
+		moving := kernel.Among(n.Vars(), vars&^fixed)
 		bytes := int(min(kernel.Trips(moving...)*float64(load.Buffer.DType.Size()), float64(kernel.Estimate(load.Buffer.Bytes()))))
 		if load.Buffer == panel.Buffer && vars == n.Reach(panel.Index.Vars()) {
 			own += bytes * n.unit(n.spans[across].v)

@@ -128,7 +128,7 @@ func isKnownAtSetup(s *kernel.Stage, x *kernel.Expr) bool {
 // readsMuchOf reports whether a load takes enough of its buffer to repay marking all of it.
 func readsMuchOf(s *kernel.Stage, load *kernel.Expr) bool {
 	const leastShare = 1.0 / 8
-	moving := slices.DeleteFunc(s.Vars(), func(v shape.Dim) bool { return load.Index.Vars()&v.Vars() == 0 })
+	moving := kernel.Among(s.Vars(), load.Index.Vars())
 	return len(moving) > 0 && kernel.Trips(moving...) >= leastShare*float64(kernel.Estimate(load.Buffer.Shape.Size()))
 }
 

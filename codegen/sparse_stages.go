@@ -110,7 +110,7 @@ func (g *generator) timesZero(n *nest) *kernel.Expr {
 		return sums.Expr()
 	}
 	panels := n.sparse.panels
-	terms := slices.DeleteFunc(slices.Clone(n.Over), func(v shape.Dim) bool { return v.Vars()&n.sparse.weight.Index.Vars() == 0 })
+	terms := kernel.Among(n.Over, n.sparse.weight.Index.Vars())
 	product := kernel.Call(graph.Mul, n.sparse.weight.Expr(), kernel.Value(graph.Float32.Int(0)))
 	return sum(sum(product, panels, terms), nil, panels)
 }

@@ -19,7 +19,7 @@ func (g *generator) striping(n *nest, loads *family) striping {
 		line := shape.Const(max(cacheLine/(n.unit(n.spans[across].v)*r.Buffer.DType.Size()), 1))
 		return striping{loads.member, loads.member.Div(line), loads.member.Mod(line)}
 	case steps.n > 1 && r.reach&steps.v.Vars() != 0:
-		if _, static := steps.v.Extent().Int(); static { // a stripe's length must be known
+		if isStatic(steps.v.Extent()) { // a stripe's length must be known
 			count := shape.Const(steps.n)
 			return striping{steps.v, steps.v.Mod(count), steps.v.Div(count)}
 		}

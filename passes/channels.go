@@ -14,7 +14,7 @@ func channelsLast(s *kernel.Stage) []*kernel.Stage {
 	const longAxis, manyResults = 32, 32
 	for _, load := range termLoads(s) {
 		b := load.Buffer
-		sharing := slices.DeleteFunc(slices.Clone(s.Loops), func(v shape.Dim) bool { return load.Index.Vars()&v.Vars() != 0 })
+		sharing := kernel.Among(s.Loops, ^load.Index.Vars())
 		if b.Order != nil || !slides(s, load.Index) || len(s.Over) < 2 || kernel.Trips(sharing...) < manyResults {
 			continue
 		}
@@ -32,11 +32,7 @@ func channelsLast(s *kernel.Stage) []*kernel.Stage {
 // The gradient of a convolution's weights does not: there the window's taps are the results.
 func slides(s *kernel.Stage, index shape.Index) bool {
 	return slices.ContainsFunc(index, func(at shape.Dim) bool {
-		taps, places := loopsIn(at, s.Over), loopsIn(at, s.Loops)
+		taps, places := kernel.Among(s.Over, at.Vars()), kernel.Among(s.Loops, at.Vars())
 		return len(taps) > 0 && kernel.Trips(taps...) <= kernel.Trips(places...)
 	})
-}
-
-func loopsIn(at shape.Dim, loops []shape.Dim) []shape.Dim {
-	return slices.DeleteFunc(slices.Clone(loops), func(v shape.Dim) bool { return at.Vars()&v.Vars() == 0 })
 }

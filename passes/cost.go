@@ -173,7 +173,7 @@ func (d demand) skips(n *graph.Node) bool {
 	a, at := n.Attrs, d.index[n.Attrs.Axis]
 	fill, _ := uniform(n.Args[1])
 	margins, static := shape.Shape{a.Before, a.After}.Ints()
-	window := loopsIn(at, d.stage.Over)
+	window := kernel.Among(d.stage.Over, at.Vars())
 	return static && max(margins[0], margins[1]) <= kernel.ShortLoop/2 && fill == d.termOf.Attrs.Combine.Identity(n.DType) &&
 		len(window) == 1 && kernel.Trips(window...) <= kernel.ShortLoop && !divides(shape.Index{at})
 }

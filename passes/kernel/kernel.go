@@ -197,6 +197,11 @@ func Extents(loops []shape.Dim) shape.Shape {
 	return shape.Shape(shape.Index(loops).Map(shape.Dim.Extent))
 }
 
+// Among returns the loops whose variables are in a set.
+func Among(loops []shape.Dim, vars shape.VarSet) []shape.Dim {
+	return slices.DeleteFunc(slices.Clone(loops), func(v shape.Dim) bool { return v.Vars()&vars == 0 })
+}
+
 // ID returns a variable's ID.
 func ID(v shape.Dim) int {
 	a, _ := v.Atom()
