@@ -12,7 +12,6 @@ import (
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/hub"
-	"github.com/weft-tensor/weft/shape"
 )
 
 func init() {
@@ -21,13 +20,24 @@ func init() {
 }
 
 // Run turns KV<string, Record> with an ONNX model's inputs into KV<string, Record> with its outputs.
-// The model's Name is as [hub.ONNX] takes it. If one symbolic size is the first axis of every input and
-// output, records that differ only there share a run. If that axis is no batch, set BatchSize to 1.
+// The model's Name is as [hub.ONNX] takes it. Records share a run if the model's graph
+// shows that the first axis of its inputs and outputs is a batch of independent rows.
 func Run(s beam.Scope, model Model, records beam.PCollection) (outputs, failures beam.PCollection) {
 	return beam.ParDo2(s.Scope("weftbeam.Run"), &runFn{Model: model.over(records)}, records)
 }
 
-var programs modelCache[*weft.Program]
+var programs modelCache[program]
+
+// A program is a compiled model.
+type program struct {
+	*weft.Program
+	stacks bool // whether records may share a run
+}
+
+func compile(ctx context.Context, g *graph.Graph, options ...weft.Option) (program, error) {
+	compiled, err := weft.CompileContext(ctx, g, options...)
+	return program{compiled, err == nil && rowsAreIndependent(g)}, err
+}
 
 type runFn struct {
 	Model Model
@@ -35,18 +45,18 @@ type runFn struct {
 }
 
 func (f *runFn) Setup(ctx context.Context) error {
-	program, err := programs.get(f.Model, func() (*weft.Program, error) {
+	compiled, err := programs.get(f.Model, func() (program, error) {
 		model, _, err := hub.ONNX(ctx, f.Model.Name)
 		if err != nil {
-			return nil, err
+			return program{}, err
 		}
 		g, err := model.Graph()
 		if err != nil {
-			return nil, err
+			return program{}, err
 		}
-		return weft.CompileContext(ctx, g, f.Model.precision())
+		return compile(ctx, g, f.Model.precision())
 	})
-	f.batch.compute = func(ctx context.Context, records []Record) ([]Record, error) { return runAll(ctx, program, records) }
+	f.batch.compute = compiled.runAll
 	return err
 }
 
@@ -65,14 +75,14 @@ func (f *runFn) FinishBundle(ctx context.Context, emit emitter[Record], fail emi
 }
 
 // runAll gives a run to each group of records that can be stacked.
-func runAll(ctx context.Context, program *weft.Program, records []Record) ([]Record, error) {
-	batched, groups := hasBatchAxis(program), map[string][]int{}
+func (p program) runAll(ctx context.Context, records []Record) ([]Record, error) {
+	groups := map[string][]int{}
 	for i, r := range records {
 		if _, err := r.Arrays(); err != nil {
 			return nil, err
 		}
 		form := fmt.Sprint(i)
-		if batched && r.rows() > 0 {
+		if p.stacks && r.rows() > 0 {
 			form = r.form()
 		}
 		groups[form] = append(groups[form], i)
@@ -83,7 +93,7 @@ func runAll(ctx context.Context, program *weft.Program, records []Record) ([]Rec
 		if err != nil {
 			return nil, err
 		}
-		outputs, err := program.Run(ctx, inputs)
+		outputs, err := p.Run(ctx, inputs)
 		if err != nil {
 			return nil, err
 		}
@@ -94,19 +104,6 @@ func runAll(ctx context.Context, program *weft.Program, records []Record) ([]Rec
 		results[group[len(group)-1]] = rest
 	}
 	return results, nil
-}
-
-func hasBatchAxis(program *weft.Program) bool {
-	ports := slices.DeleteFunc(slices.Concat(program.Inputs(), program.Outputs()), func(p weft.Port) bool { return p.Name == graph.Seed })
-	if len(ports) == 0 || len(ports[0].Shape) == 0 {
-		return false
-	}
-	batch := ports[0].Shape[0]
-	follows := func(size shape.Dim) bool { return size.Replace(batch, shape.Const(1)) != size }
-	_, isSymbol := batch.Atom()
-	return isSymbol && !slices.ContainsFunc(ports, func(p weft.Port) bool {
-		return len(p.Shape) == 0 || p.Shape[0] != batch || slices.ContainsFunc(p.Shape[1:], follows)
-	})
 }
 
 // rows returns the first size of all the tensors, or 0 if they differ.

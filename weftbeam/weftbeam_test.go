@@ -141,7 +141,6 @@ func TestEachRecordComesOutOnce(t *testing.T) {
 	require.NoError(t, err)
 	program, err := weft.Compile(g)
 	require.NoError(t, err)
-	assert.True(t, hasBatchAxis(program), "%v %v", program.Inputs(), program.Outputs())
 	check(t, func(s beam.Scope, numbers beam.PCollection) beam.PCollection {
 		outputs, failures := Run(s, Model{Name: classifier, BatchSize: 32}, beam.Reshuffle(s, beam.ParDo(s, keyedRecord, numbers)))
 		beam.ParDo0(s, keepRecord, beam.Reshuffle(s, outputs))
