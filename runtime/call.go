@@ -38,6 +38,7 @@ type Call struct {
 	sized    bool  // its outputs have their shapes and their memory
 	prepared bool
 	finished bool // the last run did, and so the sizes from data are known
+	closed   bool
 	cleanup  goruntime.Cleanup
 }
 
@@ -75,6 +76,9 @@ func (p *Program) Bind(inputs, outputs Arrays, bindings ...Binding) (*Call, erro
 // only if the new sizes need more memory than the Call has. If it fails, so does Run until it succeeds.
 // It waits for other runs that use its states, but leaves waiting for memory to Run.
 func (c *Call) Rebind(inputs, outputs Arrays, bindings ...Binding) error {
+	if c.closed {
+		return c.err
+	}
 	if err := c.attach(inputs, outputs, bindings); err != nil {
 		return err
 	}
@@ -293,11 +297,11 @@ func (c *Call) Outputs() Arrays {
 	return outputs
 }
 
-// Close frees the arena and lets go of the caller's arrays. A Call that is never
-// closed is freed when it is collected.
+// Close frees the arena and lets go of the caller's arrays. Run and Rebind fail afterwards.
+// A Call that is never closed is freed when it is collected.
 func (c *Call) Close() {
 	c.detach()
 	c.cleanup.Stop()
 	c.arena.Release()
-	c.err = &graph.Error{Err: ErrClosed}
+	c.closed, c.err = true, &graph.Error{Err: ErrClosed}
 }

@@ -114,10 +114,12 @@ func TestClosed(t *testing.T) {
 	program, inputs := compile(t, mlp(2, 1, 2)), weft.Arrays{"x": graph.Zeros(graph.Float32, 1, 2)}
 	first, second := bind(t, program, inputs, nil), bind(t, program, inputs, nil)
 	first.Close()
+	assert.ErrorIs(t, first.Rebind(inputs, nil), weft.ErrClosed)
 	assert.ErrorIs(t, first.Run(t.Context()), weft.ErrClosed)
 	assert.NoError(t, second.Run(t.Context()))
 	require.NoError(t, program.Close())
 	assert.ErrorIs(t, second.Run(t.Context()), weft.ErrClosed)
 	_, err := program.Run(t.Context(), inputs)
 	assert.ErrorIs(t, err, weft.ErrClosed)
+	assert.NotEmpty(t, program.Disassembly(), "dumps do not need the code's pages")
 }

@@ -198,5 +198,5 @@ func TestASizeCannotLeaveItsLoop(t *testing.T) {
 	}).Output("k2")
 	ops.Zeros(g, graph.Int8, leaked).Output("y")
 	_, err := weft.Compile(g)
-	require.ErrorContains(t, err, "has one only inside a loop")
+	requireMistake(t, err, "has one only inside a loop")
 }

@@ -48,7 +48,7 @@ func (s *sequence) hasMeasured(dims ...shape.Dim) bool {
 func (s *sequence) sectionOf(d shape.Dim) (number int32) {
 	for _, symbol := range shape.MeasuredIn(d) {
 		if number = max(number, s.measured[symbol]); s.measured[symbol] == 0 {
-			s.fault = fmt.Errorf("the size %s has no value where it is used: it is another graph's, or has one only inside a loop", symbol)
+			s.fault = mistake("the size %s has no value where it is used: it is another graph's, or has one only inside a loop", symbol)
 		}
 	}
 	return number
