@@ -5,8 +5,9 @@ import "github.com/weft-tensor/weft"
 // An arena is a chart with a column for each kernel, and a box for each buffer's addresses and lifetime.
 type arena struct {
 	weft.BufferPlan
-	Boxes  []box
-	Column float64 // the width of one
+	Boxes   []box
+	Partial bool    // some buffers have no place, because their sizes depend on data
+	Column  float64 // the width of one
 }
 
 // A box is measured in percent of the chart.
@@ -19,7 +20,8 @@ type box struct {
 func drawArena(plan weft.BufferPlan, kernels []costedKernel) *arena {
 	a := &arena{BufferPlan: plan, Column: percent(1, max(len(kernels), 1))}
 	for _, b := range plan.Buffers {
-		if b.Size == 0 {
+		if b.Size <= 0 {
+			a.Partial = a.Partial || b.Size < 0
 			continue
 		}
 		begin, end := float64(b.First), float64(b.Last+1)

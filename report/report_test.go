@@ -68,6 +68,16 @@ func TestPageShowsWhatIsKnown(t *testing.T) {
 	}
 }
 
+func TestTheArenaLeavesOutSizesFromData(t *testing.T) {
+	g := graph.New()
+	x := ops.Input[float32](g, "x", 8)
+	steps := ops.Arange(g, graph.Float32, x.Sum().Cast(graph.Int64).AsSize())
+	ops.For(3, steps, func(_, y ops.Tensor) ops.Tensor { return y.Flip().Add(1) }).Sum().Output("y")
+	text := write(t, g, Options{Inputs: weft.Arrays{"x": graph.ArrayOf([]float32{1, 2, 3, 4, 5, 6, 7, 8}, 8)}})
+	assert.NotContains(t, text, "-1 B")
+	assert.Contains(t, text, "sizes depend on data are left out")
+}
+
 const markup = `"></script></pre></body><marquee>`
 
 // pageOfMarkup has that for every name.
