@@ -47,7 +47,7 @@ func (d *dumpCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	if err := j.checkDestination(d.Out); err != nil {
+	if err := j.checkDestination("--out", d.Out); err != nil {
 		return err
 	}
 	var dump bytes.Buffer // so that a failure leaves an old file as it was

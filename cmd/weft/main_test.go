@@ -147,13 +147,14 @@ func TestNoOutputOverwritesWhatIsRead(t *testing.T) {
 		want, err := os.ReadFile(source)
 		require.NoError(t, err)
 		require.NoError(t, os.Link(source, source+".hard.npz"))
-		lines := []string{"dump -o " + source, "dump -o " + source + ".hard.npz", "run -o " + source + ".hard.npz"}
+		lines := []string{"dump -o " + source, "dump -o " + source + ".hard.npz", "run -o " + source + ".hard.npz", "profile --pprof " + source}
 		if os.Symlink(source, source+".soft.npz") == nil { // Windows may not allow it
 			lines = append(lines, "dump -o "+source+".soft.npz", "run -o "+source+".soft.npz")
 		}
 		for _, line := range lines {
 			_, _, notes := invoke(t, line+" external.onnx -i x.npy --input bias=bias.npy")
 			assert.Regexp(t, "would overwrite .*"+source+",", notes, line)
+			assert.Equal(t, strings.Contains(line, "--pprof"), strings.Contains(notes, "--pprof"), line)
 		}
 		got, err := os.ReadFile(source)
 		require.NoError(t, err)

@@ -80,16 +80,16 @@ func (f *graphFlags) loadSeeded(ctx context.Context, c console) (*job, error) {
 }
 
 // checkDestination keeps a result from replacing a file that it came from, by any name or link.
-func (j *job) checkDestination(path string) error {
+func (j *job) checkDestination(flag, path string) error {
 	sources := append(j.model.ExternalFiles(), j.path, j.flags.Inputs)
-	return checkDestination(path, slices.AppendSeq(sources, maps.Values(j.flags.Input))...)
+	return checkDestination(flag, path, slices.AppendSeq(sources, maps.Values(j.flags.Input))...)
 }
 
-func checkDestination(path string, sources ...string) error {
+func checkDestination(flag, path string, sources ...string) error {
 	destination, _ := os.Stat(path) // SameFile is false of a file that is missing
 	for _, source := range sources {
 		if info, _ := os.Stat(source); os.SameFile(info, destination) {
-			return fmt.Errorf("--out would overwrite %s, which this command reads", source)
+			return fmt.Errorf("%s would overwrite %s, which this command reads", flag, source)
 		}
 	}
 	return nil

@@ -31,7 +31,7 @@ func (p *profileCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	if err := j.checkDestination(p.Pprof); err != nil {
+	if err := j.checkDestination("--pprof", p.Pprof); err != nil {
 		return err
 	}
 	return j.withCall(p.compileOptions(), func(_ *weft.Program, call *weft.Call) error {

@@ -30,7 +30,7 @@ func (r *runCommand) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	if err := j.checkDestination(r.Out); err != nil {
+	if err := j.checkDestination("--out", r.Out); err != nil {
 		return err
 	}
 	return j.withCall(r.compileOptions(), func(program *weft.Program, call *weft.Call) error {

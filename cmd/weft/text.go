@@ -102,7 +102,7 @@ func (e *embedCommand) checkOut() error {
 	} else if _, err := os.Stat(filepath.Dir(e.Out)); err != nil {
 		return fmt.Errorf("--out %s: %w", e.Out, err)
 	}
-	return checkDestination(e.Out, e.Texts)
+	return checkDestination("--out", e.Out, e.Texts)
 }
 
 func (e *embedCommand) embed(ctx context.Context, model *text.Embedder, texts []string) ([]text.Embedding, error) {
