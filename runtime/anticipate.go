@@ -7,14 +7,14 @@ import (
 )
 
 // anticipate claims the arena that the call will need once its states have grown, so
-// that later runs find it planned. It takes only memory that is free, and spoils the solved sizes.
+// that later runs find it planned. It takes only memory that is free, and the sizes must be solved again afterwards.
 func (c *Call) anticipate() {
-	growth := sort.Search(tuned.Horizon, func(n int) bool { return !c.suppose(n + 1) })
-	if growth == 0 || !c.suppose(growth) || c.evaluateSizes(c.early().section) != nil {
+	growth := sort.Search(tuned.Horizon, func(n int) bool { return !c.assumeGrowth(n + 1) })
+	if growth == 0 || !c.assumeGrowth(growth) || c.evaluateSizes(c.early().section) != nil {
 		return
 	}
 	c.divide(c.early())
-	size, err := c.measure(c.planTransfers(), 0)
+	size, err := c.layOut(c.planTransfers(), 0)
 	if err == nil {
 		_, err = c.arena.TryClaim(size, 0)
 	}
@@ -23,8 +23,8 @@ func (c *Call) anticipate() {
 	}
 }
 
-// suppose lengthens each growing state in the solution, and reports whether a run would be allowed.
-func (c *Call) suppose(growth int) bool {
+// assumeGrowth lengthens each growing state in the solution, and reports whether a run would be allowed.
+func (c *Call) assumeGrowth(growth int) bool {
 	p, s := c.program, &c.solution
 	for i, state := range p.states {
 		if state.symbol < 0 {

@@ -1,13 +1,11 @@
 package runtime
 
 import (
-	"context"
 	"maps"
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
-	"github.com/weft-tensor/weft/internal/memory"
-	"github.com/weft-tensor/weft/runtime/internal/arena"
+	"github.com/weft-tensor/weft/internal/exe"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -43,28 +41,27 @@ type argument struct {
 func (c *Call) attach(inputs, outputs Arrays, bindings []Binding) error {
 	p := c.program
 	c.sized, c.prepared, c.finished = false, false, false
-	if c.err = attachArrays("input", p.inputs, c.inputs, inputs); c.err != nil {
-		return c.err
+	if err := attachArrays(exe.Input, p.inputs, c.inputs, inputs); err != nil {
+		return err
 	}
 	for i, in := range p.inputs {
 		if !c.inputs[i].given && in.isSeed() {
 			c.inputs[i] = c.seed.argument()
 		}
 		if in.first >= 0 && !c.inputs[i].given && !c.sizesOnly {
-			c.err = mistakeAt(in.Site, "input %q, which is %v%v, is missing", in.Name, in.DType, in.Shape)
-			return c.err
+			return mistakeAt(in.Site, "input %q, which is %v%v, is missing", in.Name, in.DType, in.Shape)
 		}
 	}
-	if c.err = attachArrays("output", p.outputs, c.outputs, outputs); c.err == nil {
-		c.err = c.findOverlaps()
+	if err := attachArrays(exe.Output, p.outputs, c.outputs, outputs); err != nil {
+		return err
 	}
-	if c.err == nil {
-		c.err = c.attachBindings(bindings)
+	if err := c.findOverlaps(); err != nil {
+		return err
 	}
-	return c.err
+	return c.attachBindings(bindings)
 }
 
-func attachArrays(kind string, ports []port, args []argument, arrays Arrays) error {
+func attachArrays(place exe.Place, ports []port, args []argument, arrays Arrays) error {
 	found := 0
 	for i := range ports {
 		p, arg := &ports[i], &args[i]
@@ -90,13 +87,13 @@ func attachArrays(kind string, ports []port, args []argument, arrays Arrays) err
 		names[i] = p.Name
 		delete(extra, p.Name)
 	}
-	return mistake("there is no %s %q; the %ss are %q", kind, slices.Sorted(maps.Keys(extra))[0], kind, names)
+	return mistake("there is no %s %q; the %ss are %q", place, slices.Sorted(maps.Keys(extra))[0], place, names)
 }
 
 // accept checks an array's dtype, rank and constant sizes.
 func (p *port) accept(a graph.Array) error {
 	if err := a.Err(); err != nil {
-		return mistakeAt(p.Site, "%s %q: %w", p.kind, p.Name, err)
+		return mistakeAt(p.Site, "%s %q: %w", p.Place, p.Name, err)
 	}
 	mayBe := func(dim shape.Dim, size int) bool {
 		n, constant := dim.Int()
@@ -109,7 +106,7 @@ func (p *port) accept(a graph.Array) error {
 }
 
 func (p *port) mismatch(a graph.Array, why string) error {
-	return mistakeAt(p.Site, "%s %q must be %v%v, not %v%v%s", p.kind, p.Name, p.DType, p.Shape, a.DType(), shape.Of(a.Shape()...), why)
+	return mistakeAt(p.Site, "%s %q must be %v%v, not %v%v%s", p.Place, p.Name, p.DType, p.Shape, a.DType(), shape.Of(a.Shape()...), why)
 }
 
 func (c *Call) attachBindings(bindings []Binding) error {
@@ -165,44 +162,6 @@ func (c *Call) detach() {
 	c.sized, c.prepared = false, false
 }
 
-// measureOutputs checks the shapes of the given outputs of a section, and returns the bytes of its others.
-func (c *Call) measureOutputs(s *section) (owned int, err error) {
-	for _, i := range s.outputs {
-		switch out, arg := &c.program.outputs[i], &c.outputs[i]; {
-		case !arg.given:
-			owned = arena.Add(owned, c.cells[out.bytes])
-		case out.late:
-			if c.cells[out.bytes] > len(arg.Bytes()) {
-				return 0, mistake("output %q is %v%v in this run, and the %v%v given for it is too small%s",
-					out.Name, out.DType, shape.Of(c.outputShape(i, nil)...), arg.DType(), shape.Of(arg.Shape()...), c.solution.explain(out.Shape...))
-			}
-		case !slices.EqualFunc(out.sizes, arg.Shape(), func(want cell, size int) bool { return c.cells[want] == size }):
-			return 0, out.mismatch(arg.Array, c.solution.explain(out.Shape...))
-		}
-	}
-	if limit := memory.Ceiling(); owned > limit { // the system might grant it, and then kill the process as Go cleared it
-		err = &LimitError{What: "a run", Need: owned, Limit: limit}
-	}
-	return owned, err
-}
-
-func (c *Call) allocateOutputs(ctx context.Context, s *section) error {
-	for _, i := range s.outputs {
-		if arg, size := &c.outputs[i], c.cells[c.program.outputs[i].bytes]; !arg.given {
-			if cap(arg.owned) < size || arg.owned == nil { // an empty output is not nil, which JSON would tell apart
-				bytes, err := newOutput(ctx, max(size, arena.Add(cap(arg.owned), cap(arg.owned)/2)))
-				if err != nil {
-					return c.program.limitError("a run", size, err)
-				}
-				arg.owned = bytes
-			}
-			arg.owned = arg.owned[:size]
-		}
-	}
-	c.sized = true
-	return nil
-}
-
 // placeArguments decides the memory that kernels use for each input and output.
 func (c *Call) placeArguments(staging []byte) {
 	place := func(b *buffer, arg *argument) {
@@ -223,20 +182,4 @@ func (c *Call) placeArguments(staging []byte) {
 	for i, out := range c.program.outputs {
 		place(out.buffer, &c.outputs[i])
 	}
-}
-
-func (c *Call) outputShape(i int, sizes []int) []int {
-	for _, size := range c.program.outputs[i].sizes {
-		sizes = append(sizes, c.cells[size])
-	}
-	return sizes
-}
-
-func (c *Call) output(i int) graph.Array {
-	out, arg := &c.program.outputs[i], &c.outputs[i]
-	if arg.given && !out.late {
-		return arg.Array
-	}
-	var room [8]int
-	return graph.FromBytes(out.DType, arg.span()[:c.cells[out.bytes]], c.outputShape(i, room[:0])...)
 }

@@ -3,7 +3,6 @@ package runtime
 import (
 	"bytes"
 	"context"
-	goruntime "runtime"
 	"slices"
 	"unsafe"
 
@@ -24,7 +23,7 @@ type block struct {
 	when         []condition // its requirements, and those of the blocks around it
 	requirements []requirement
 	flag         *buffer
-	places       []int // the parameters that hold the step's place
+	indexParams  []int // the parameters that hold the loop's index
 	exchanges    []exchange
 	checks       []check
 }
@@ -55,7 +54,7 @@ func (s *sequence) enter(source *exe.Block) *block {
 	return b
 }
 
-// loopOf returns the block around a kernel whose place a size is, or nil.
+// loopOf returns the loop around k that has size as its index, or nil.
 func (s *sequence) loopOf(k *exe.Kernel, size shape.Dim) *block {
 	a, isAtom := size.Atom()
 	for b := k.Block; isAtom && a.Kind == shape.Symbol && b != nil; b = b.Outer {
@@ -86,7 +85,7 @@ func (s *sequence) link(b *block) {
 	for _, c := range b.Checks {
 		index := s.buffers[c.Index]
 		keep(index, last, last)
-		b.checks = append(b.checks, check{index, s.estimate(c.Size), s.estimate(c.Count), c.Site, c.Segments, c.Cause})
+		b.checks = append(b.checks, check{c, index, s.estimate(c.Size), s.estimate(c.Count)})
 	}
 	for _, pair := range b.Exchanged {
 		e := exchange{a: s.buffers[pair[0]], b: s.buffers[pair[1]]}
@@ -147,7 +146,7 @@ func (c *Call) runWithin(ctx context.Context, b *block, end int) error {
 // repeat takes all the steps of a block.
 func (c *Call) repeat(ctx context.Context, b *block) error {
 	count := c.cells[b.count]
-	for taken := 0; (taken < count || count == shape.Unbounded) && (b.flag == nil || c.isRaised(b.flag) != b.Unless); taken = min(taken, shape.Unbounded-b.Stride) + b.Stride {
+	for taken := 0; (taken < count || count == shape.Unbounded) && (b.flag == nil || c.anyTrue(b.flag) != b.Unless); taken = min(taken, shape.Unbounded-b.Stride) + b.Stride {
 		if taken == 0 && !c.meets(b.when, allSections) {
 			return c.checkAll(b.requirements)
 		}
@@ -155,14 +154,14 @@ func (c *Call) repeat(ctx context.Context, b *block) error {
 		if b.Backward {
 			at = count - 1 - taken
 		}
-		for _, i := range b.places {
+		for _, i := range b.indexParams {
 			c.params[i] = uint64(at)
 		}
 		if err := c.runWithin(ctx, b, b.end); err != nil {
 			return err
 		}
 		if len(b.checks) > 0 {
-			if err := c.review(b.checks); err != nil {
+			if err := c.readChecks(b.checks); err != nil {
 				return err
 			}
 		}
@@ -170,9 +169,8 @@ func (c *Call) repeat(ctx context.Context, b *block) error {
 			c.exchange(&b.exchanges[i])
 		}
 		if c.sincePoll += c.stepCycles[b.number]; c.sincePoll >= tuned.MostChunk {
-			if c.sincePoll = 0; goruntime.GOARCH == "wasm" { // nothing is preempted there, so no deadline would ever pass
-				goruntime.Gosched()
-			}
+			c.sincePoll = 0
+			yieldOnWasm()
 			if err := ctx.Err(); err != nil {
 				return err
 			}
@@ -181,7 +179,7 @@ func (c *Call) repeat(ctx context.Context, b *block) error {
 	return nil
 }
 
-func (f *frame) isRaised(flag *buffer) bool {
+func (f *frame) anyTrue(flag *buffer) bool {
 	bools := unsafe.Slice((*byte)(pointer(uint64(f.cells[flag.address]))), f.cells[flag.bytes])
 	return len(bools) > 0 && (bools[0] == 1 || bytes.IndexByte(bools, 1) >= 0)
 }

@@ -79,8 +79,8 @@ func (c *Call) Rebind(inputs, outputs Arrays, bindings ...Binding) error {
 	if c.closed {
 		return c.err
 	}
-	if err := c.attach(inputs, outputs, bindings); err != nil {
-		return err
+	if c.err = c.attach(inputs, outputs, bindings); c.err != nil {
+		return c.err
 	}
 	if c.err = c.enter(context.Background()); c.err != nil {
 		return c.err
@@ -161,7 +161,7 @@ func (c *Call) execute(ctx context.Context) error {
 	if err := c.runWithin(ctx, &p.top, p.commit); err != nil {
 		return err
 	}
-	if err := c.review(p.checks); err != nil {
+	if err := c.readChecks(p.checks); err != nil {
 		return err
 	}
 	if p.updates || c.inPlace {
@@ -207,12 +207,12 @@ func (c *Call) prepare(ctx, waiting context.Context) error {
 		return c.prepare(ctx, waiting)
 	}
 	early := c.early()
-	owned, err := c.measureOutputs(early.section)
+	owned, err := c.sizeOutputs(early.section)
 	if err != nil {
 		return err
 	}
 	c.divide(early)
-	size, err := c.measure(arena.Add(c.planTransfers(), c.growth.awaited.arena), arena.Add(owned, c.growth.awaited.outputs))
+	size, err := c.layOut(arena.Add(c.planTransfers(), c.growth.awaited.arena), arena.Add(owned, c.growth.awaited.outputs))
 	if err != nil {
 		return err
 	}
@@ -223,51 +223,12 @@ func (c *Call) prepare(ctx, waiting context.Context) error {
 		return err
 	}
 	c.growth.owned = owned
-	c.placeArguments(c.occupy(size - c.growth.awaited.arena))
+	c.placeArguments(c.placeEarly(size - c.growth.awaited.arena))
 	for i, state := range c.program.states {
 		c.bind(state.buffer, c.states[i].Storage())
 	}
 	c.fill(early)
 	c.prepared = true
-	return nil
-}
-
-func (c *Call) checked(k *check) int64 { return *(*int64)(pointer(uint64(c.cells[k.index.address]))) }
-
-// review reads the checks of the program, or of one step of a block.
-func (c *Call) review(checks []check) error {
-	for i := range checks {
-		if err := c.check(&checks[i]); err != nil {
-			return err
-		}
-	}
-	if c.options.Audit == nil {
-		return nil
-	}
-	return c.options.Audit(func(site graph.Site) (values []int64) {
-		for _, k := range checks {
-			if k.site == site {
-				values = append(values, c.checked(&k))
-			}
-		}
-		return values
-	})
-}
-
-func (c *Call) check(k *check) error {
-	if c.cells[k.count] == 0 {
-		return nil
-	}
-	index, size := c.checked(k), int64(c.cells[k.size])
-	if k.segments && index != 0 {
-		return mistakeAt(k.site, "segment %d has bad bounds: they must not decrease, and must lie from 0 to %d", index-1, size)
-	}
-	if !k.segments && (index >= size || index < -size || index < 0 && k.index.DType == graph.Uint64) {
-		if k.cause != nil {
-			return mistakeAt(k.site, "%w", k.cause)
-		}
-		return mistakeAt(k.site, "index %d is out of range for size %d", index, size) // signed, since so large a uint64 was cast from a negative number
-	}
 	return nil
 }
 

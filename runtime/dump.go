@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/weft-tensor/weft/internal/exe"
 	"github.com/weft-tensor/weft/internal/memory"
-	"github.com/weft-tensor/weft/runtime/internal/arena"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -31,11 +28,8 @@ func (p *Program) heading() string {
 	if !p.isStatic() {
 		arena = fmt.Sprintf("about %v bytes", p.peakFormula())
 	}
-	text := fmt.Sprintf("program for %s: %s, arena %s, weights %s\n", p.Target(), plural(len(p.steps), "kernel"), arena, memory.Format(p.weights.size))
-	for _, r := range p.sections[0].requirements {
-		text += fmt.Sprintf("require %v\n", r.Condition)
-	}
-	return text
+	return fmt.Sprintf("program for %s: %s, arena %s, weights %s\n%s",
+		p.Target(), plural(len(p.steps), "kernel"), arena, memory.Format(p.weights.size), describeSection(p.sections[0]))
 }
 
 // A KernelListing is one kernel of a program, as its dumps show it.
@@ -65,21 +59,21 @@ type BufferUse struct {
 // Listing describes the kernels of the setup, and then those of a run, in order.
 func (p *Program) Listing() (kernels []KernelListing) {
 	first, names := map[*exe.Code]string{}, p.newNamer()
-	for title, k := range p.titled {
+	for name, k := range p.namedKernels {
 		code, d := k.Code, k.Describe()
 		listing := KernelListing{
-			Name: title, Source: names.source(k), Kind: kindOf(k, d), Setup: len(kernels) < len(p.setup), Lines: names.lines(k),
+			Name: name, Source: names.source(k), Kind: kindOf(k, d), Setup: len(kernels) < len(p.setup), Lines: names.lines(k),
 			Loops: describeBlock(k.Block) + describeWhen(k) + k.Loops(), kernel: k, sameAs: first[code],
 		}
 		if !listing.Setup {
 			listing.Remarks = p.listedRemarks(k, d)
 		}
-		first[code] = cmp.Or(first[code], title)
+		first[code] = cmp.Or(first[code], name)
 		for _, use := range k.Buffers {
 			listing.Buffers = append(listing.Buffers, describeUse(use))
 		}
-		if step := len(kernels) - len(p.setup); step >= 0 {
-			listing.Loops += p.steps[step].begins.describe()
+		if step := len(kernels) - len(p.setup); step >= 0 && p.steps[step].begins != nil {
+			listing.Loops += describeSection(p.steps[step].begins)
 		}
 		kernels = append(kernels, listing)
 	}
@@ -125,21 +119,21 @@ func (k KernelListing) Disassembly() string {
 	return k.Name + ":\n" + indent(k.kernel.Code.Disassemble())
 }
 
-// titled yields every kernel, those of the setup first, under the name that dumps give it.
-func (p *Program) titled(yield func(string, *exe.Kernel) bool) {
+// namedKernels yields every kernel, those of the setup first, under the name that dumps give it.
+func (p *Program) namedKernels(yield func(string, *exe.Kernel) bool) {
 	for i, k := range p.setup {
 		if !yield(fmt.Sprintf("setup %d", i), k) {
 			return
 		}
 	}
 	for i, s := range p.steps {
-		if !yield(p.title(i), s.Kernel) {
+		if !yield(p.kernelName(i), s.Kernel) {
 			return
 		}
 	}
 }
 
-func (p *Program) title(step int) string {
+func (p *Program) kernelName(step int) string {
 	if step >= p.commit {
 		return fmt.Sprintf("commit %d", step)
 	}
@@ -154,17 +148,18 @@ func describeBlock(b *exe.Block) string {
 	return describeBlock(b.Outer) + "in " + b.Header + "\n"
 }
 
-// describe prints what a run does as a section begins, which is nothing if there is none.
-func (s *section) describe() (text string) {
-	if s == nil {
-		return ""
+// describeSection prints what a run measures and checks as a section begins.
+func describeSection(s *section) (text string) {
+	if s.value != nil {
+		text = fmt.Sprintf("measure %s as %v\n", s.value.Name, s.value.Symbol)
 	}
 	for _, r := range s.requirements {
 		text += fmt.Sprintf("require %v\n", r.Condition)
 	}
-	return fmt.Sprintf("measure %s as %v\n%s", s.value.Name, s.value.Symbol, text)
+	return text
 }
 
+// describeWhen prints the sizes at which a variant runs.
 func describeWhen(k *exe.Kernel) (text string) {
 	for _, c := range k.When {
 		const readable = 48                     // the kernel's reasons put a longer condition into words
@@ -217,85 +212,4 @@ func (p *Program) WritePerfMap(w io.Writer) error {
 		}
 	}
 	return nil
-}
-
-// A BufferPlan says how a run uses memory. Sizes are in bytes.
-type BufferPlan struct {
-	Arena   int // holds the intermediate buffers
-	Peak    int // the most of them that is live at once, which no arena could be under
-	Scratch int // of all threads together
-	Weights int // shared by all runs
-	Buffers []Placement
-}
-
-// A Placement is an intermediate buffer's place in the arena.
-type Placement struct {
-	Name         string
-	Offset, Size int  // both -1 if the size depends on data, and the totals then leave the buffer out
-	First, Last  int  // the kernels between which it is live
-	InPlace      bool // it overwrites a buffer that its first kernel reads
-}
-
-// BufferPlan returns the plan for a run with the given inputs, which are needed only as far as they decide symbols.
-func (p *Program) BufferPlan(inputs Arrays, bindings ...Binding) (plan BufferPlan, err error) {
-	err = p.measure(inputs, bindings, func(c *Call) {
-		r := c.early()
-		c.divide(r)
-		c.arrange(arena.MaxBytes)
-		plan = BufferPlan{Arena: r.layout.extent, Peak: r.layout.peak, Weights: p.weights.size}
-		for _, need := range r.needs {
-			plan.Scratch = arena.Add(plan.Scratch, need)
-		}
-		for i, s := range r.layout.slots {
-			for n, b := range r.contents[i] {
-				plan.Buffers = append(plan.Buffers, Placement{b.Name, s.Offset, c.slotBytes(r, i), b.first, b.last, n > 0})
-			}
-		}
-		for _, later := range p.sections[1:] {
-			for _, contents := range later.contents {
-				for n, b := range contents {
-					plan.Buffers = append(plan.Buffers, Placement{b.Name, -1, -1, b.first, b.last, n > 0})
-				}
-			}
-		}
-		slices.SortStableFunc(plan.Buffers, func(a, b Placement) int { return a.First - b.First })
-	})
-	return plan, err
-}
-
-// String prints the totals, and a row for each buffer.
-func (plan BufferPlan) String() string {
-	rows := []string{"buffer\toffset\tbytes\tkernels"}
-	for _, b := range plan.Buffers {
-		row := fmt.Sprintf("%s\t%d\t%d\t%d-%d", b.Name, b.Offset, b.Size, b.First, b.Last)
-		if b.Size < 0 {
-			row = fmt.Sprintf("%s\t?\t?\t%d-%d", b.Name, b.First, b.Last)
-		}
-		if b.InPlace {
-			row += ", in place"
-		}
-		rows = append(rows, row)
-	}
-	return fmt.Sprintf("arena %s, peak of live bytes %s, scratch %s, weights %s\n%s",
-		memory.Format(plan.Arena), memory.Format(plan.Peak), memory.Format(plan.Scratch), memory.Format(plan.Weights), table(rows))
-}
-
-// table aligns rows whose columns are separated by tabs.
-func table(rows []string) string {
-	var text strings.Builder
-	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	_, _ = io.WriteString(w, strings.Join(rows, "\n")) // a Builder takes everything
-	_ = w.Flush()
-	return text.String()
-}
-
-func indent(text string) string {
-	return "  " + strings.ReplaceAll(strings.TrimSuffix(text, "\n"), "\n", "\n  ") + "\n"
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

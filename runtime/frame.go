@@ -126,9 +126,9 @@ func (f *frame) plan(r *region, spare bool) {
 	l.extent, l.peak = f.planner.Plan(l.slots)
 }
 
-// measure lays out the early region, and returns the size of a block that holds it and extra bytes.
+// layOut lays out the early region, and returns the size of a block that holds it and extra bytes.
 // That, the weights and the bytes of the outputs that the run allocates must be within the memory limit.
-func (f *frame) measure(extra, outputs int) (int, error) {
+func (f *frame) layOut(extra, outputs int) (int, error) {
 	r := f.early()
 	beside, elsewhere := arena.Add(extra, r.scratchBytes()), arena.Add(outputs, f.program.weights.size)
 	f.arrange(f.program.account.Limit(0) - arena.Add(beside, elsewhere))
@@ -145,19 +145,19 @@ func (r *region) scratchBytes() (bytes int) {
 
 func gapBefore(thread int) int { return min(thread, 1) * tuned.ScratchGap }
 
-// claim waits until the arena, which is locked, has the block that measure asked for.
+// claim waits until the arena, which is locked, has the block that layOut asked for.
 func (f *frame) claim(ctx context.Context, size, outputs int) error {
 	return f.program.limitError("a run", size+outputs+f.program.weights.size, f.arena.Claim(ctx, size, outputs))
 }
 
-// occupy puts what measure laid out in the block, and returns the extra bytes.
-func (f *frame) occupy(size int) []byte {
+// placeEarly puts the early region in the block, and returns the extra bytes.
+func (f *frame) placeEarly(size int) []byte {
 	f.used = size
-	return f.settle(f.early(), f.arena.Bytes()[:size])
+	return f.placeRegion(f.early(), f.arena.Bytes()[:size])
 }
 
-// settle puts a region's slots and scratch at the start of some memory, and returns the rest.
-func (f *frame) settle(r *region, bytes []byte) []byte {
+// placeRegion puts a region's slots and scratch at the start of some memory, and returns the rest.
+func (f *frame) placeRegion(r *region, bytes []byte) []byte {
 	for i, s := range r.layout.slots {
 		address := addressOf(f.part(r, i, bytes[s.Offset:][:f.slotBytes(r, i)]))
 		for _, b := range r.contents[i] {
@@ -197,7 +197,7 @@ func (f *frame) fill(r *region) {
 	for _, step := range r.steps {
 		s := &f.steps[step]
 		for i := s.params; i < s.end; i++ {
-			if c := f.sequence.params[i]; c != place {
+			if c := f.sequence.params[i]; c != loopIndex {
 				f.params[i] = uint64(f.cells[c])
 			}
 		}

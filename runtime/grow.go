@@ -23,6 +23,7 @@ type growth struct {
 	spilled  bool    // some region has had one in this run
 }
 
+// A lateUse is the bytes that sizes from data take, in the arena and in outputs.
 type lateUse struct{ arena, outputs int }
 
 var errMustWait = errors.New("no memory is free for the run to grow")
@@ -34,7 +35,7 @@ func (c *Call) executeGrowing(ctx context.Context) error {
 		g.reached, g.spilled = lateUse{}, false
 		err := c.execute(ctx)
 		for i := range c.regions[1:] {
-			c.vacate(&c.regions[1+i])
+			c.freeRegion(&c.regions[1+i])
 		}
 		if errors.Is(err, errMustWait) {
 			c.releaseTeam()
@@ -42,14 +43,14 @@ func (c *Call) executeGrowing(ctx context.Context) error {
 			continue
 		}
 		if c.finished, g.awaited = err == nil, (lateUse{}); g.spilled {
-			c.enlarge()
+			c.growArena()
 		}
 		return err
 	}
 }
 
-// enlarge makes the arena large enough for the run that has ended, if the memory is free. If not, the next finds out.
-func (c *Call) enlarge() {
+// growArena makes the arena large enough for the run that has ended, if the memory is free. If not, the next finds out.
+func (c *Call) growArena() {
 	g := &c.growth
 	need, outputs := arena.Add(c.used, g.reached.arena), g.owned+g.reached.outputs
 	if c.prepared = false; c.finished {
@@ -64,7 +65,7 @@ func (c *Call) beginSection(ctx context.Context, r *region) error {
 	if err := c.takeSize(r.section); err != nil {
 		return err
 	}
-	owned, err := c.measureOutputs(r.section)
+	owned, err := c.sizeOutputs(r.section)
 	if err != nil {
 		return err
 	}
@@ -72,7 +73,7 @@ func (c *Call) beginSection(ctx context.Context, r *region) error {
 	if !c.isPlanned(r) {
 		c.plan(r, false)
 	}
-	bytes, err := c.house(r, owned)
+	bytes, err := c.allocateRegion(r, owned)
 	if err != nil {
 		return err
 	}
@@ -85,7 +86,7 @@ func (c *Call) beginSection(ctx context.Context, r *region) error {
 			poison(c.outputs[i].owned)
 		}
 	}
-	if c.settle(r, bytes); c.options.Poison {
+	if c.placeRegion(r, bytes); c.options.Poison {
 		r.poison(bytes)
 	}
 	c.fill(r)
@@ -94,7 +95,7 @@ func (c *Call) beginSection(ctx context.Context, r *region) error {
 
 // takeSize reads a section's symbol, checks what it must satisfy, and evaluates the sizes that depend on it.
 func (c *Call) takeSize(s *section) error {
-	value, site := *(*int64)(pointer(uint64(c.cells[s.value.address]))), s.value.Site
+	value, site := c.readInt64(s.value), s.value.Site
 	switch bound := c.program.symbols[s.symbol].bound; {
 	case value < 0:
 		return mistakeAt(site, "the data give a size of %d, which is negative", value)
@@ -120,10 +121,10 @@ func (c *Call) isPlanned(r *region) bool {
 	return planned
 }
 
-// house returns memory for a region, below or above those that are in use, and has the budget charged for its outputs.
-func (c *Call) house(r *region, outputs int) ([]byte, error) {
+// allocateRegion returns memory for a region, below or above those that are in use, and charges the budget for its outputs.
+func (c *Call) allocateRegion(r *region, outputs int) ([]byte, error) {
 	g, lowest, highest := &c.growth, arena.MaxBytes, 0
-	c.vacate(r)
+	c.freeRegion(r)
 	for _, n := range r.beside {
 		if other := &c.regions[n]; other.size > 0 {
 			lowest, highest = min(lowest, other.offset), max(highest, other.offset+other.size)
@@ -144,7 +145,7 @@ func (c *Call) house(r *region, outputs int) ([]byte, error) {
 	}
 	for i := range c.regions[1:] {
 		if other := &c.regions[1+i]; other != r && other.last < r.first {
-			c.vacate(other)
+			c.freeRegion(other)
 		}
 	}
 	if end <= len(room) || !c.arena.TryCharge(arena.Add(owned+g.overflow, r.size)) {
@@ -158,7 +159,7 @@ func (c *Call) house(r *region, outputs int) ([]byte, error) {
 	return block.Bytes, nil
 }
 
-func (c *Call) vacate(r *region) {
+func (c *Call) freeRegion(r *region) {
 	if r.overflow != nil {
 		c.growth.overflow -= r.size
 		r.overflow.Free()

@@ -118,7 +118,7 @@ func (f *frame) runSteps(ctx context.Context, begin, end int) error {
 			f.launch(ctx, l)
 		}
 		if l.poll {
-			if err := f.pause(ctx, &f.steps[i]); err != nil {
+			if err := f.poll(ctx, &f.steps[i]); err != nil {
 				return err
 			}
 		}
@@ -126,8 +126,8 @@ func (f *frame) runSteps(ctx context.Context, begin, end int) error {
 	return nil
 }
 
-// pause looks at the context after a step, and takes the size that it has measured, if any.
-func (f *frame) pause(ctx context.Context, s *step) error {
+// poll looks at the context after a step, and takes the size that it has measured, if any.
+func (f *frame) poll(ctx context.Context, s *step) error {
 	if err := ctx.Err(); err != nil || s.begins == nil {
 		return err
 	}
@@ -190,9 +190,16 @@ func (l *launch) isCancelled() bool { return l.ctx != nil && l.ctx.Err() != nil 
 func (l *launch) Run(thread, begin, end int) {
 	for ; begin < end && !l.isCancelled(); begin += l.cut {
 		l.runCut(thread, begin, min(begin+l.cut, end))
-		if goruntime.GOARCH == "wasm" && l.ctx != nil { // nothing is preempted there, so no deadline would ever pass
-			goruntime.Gosched()
+		if l.ctx != nil {
+			yieldOnWasm()
 		}
+	}
+}
+
+// yieldOnWasm lets a deadline pass on js/wasm, where nothing is preempted.
+func yieldOnWasm() {
+	if goruntime.GOARCH == "wasm" {
+		goruntime.Gosched()
 	}
 }
 

@@ -22,7 +22,7 @@ type namer struct {
 func (p *Program) newNamer() *namer {
 	n := &namer{frames: map[graph.Site][]goruntime.Frame{}, positions: map[graph.Site]string{}, helpers: map[string]bool{}}
 	callers := map[string]string{}
-	for _, k := range p.titled {
+	for _, k := range p.namedKernels {
 		for _, site := range k.Sites {
 			if _, known := n.frames[site]; known {
 				continue

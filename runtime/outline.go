@@ -6,7 +6,6 @@ import (
 
 	"github.com/weft-tensor/weft/internal/exe"
 	"github.com/weft-tensor/weft/internal/outline"
-	"github.com/weft-tensor/weft/shape"
 )
 
 // Outline prints the optimised program as a graph: what each kernel is, what it reads and
@@ -41,34 +40,4 @@ func (p *Program) outline() (o outline.Outline) {
 		o = append(o, k)
 	}
 	return o
-}
-
-// peakFormula returns the bytes that are live in the arena at its fullest, for sizes that are large.
-func (p *Program) peakFormula() (peak shape.Dim) {
-	const large = 1 << 18
-	value := func(d shape.Dim) int {
-		return d.Eval(func(symbol shape.Atom) int {
-			_, most := symbol.Dim().Range()
-			return min(most, large)
-		})
-	}
-	runs := func(step int) bool {
-		return !slices.ContainsFunc(p.steps[step].When, func(c shape.Condition) bool { return value(c.A) > value(c.B) || !c.AtMost && value(c.A) < value(c.B) })
-	}
-	changes := make([]shape.Dim, len(p.steps)+1)
-	for _, s := range p.sections {
-		for i, contents := range s.contents {
-			if slices.ContainsFunc(contents, func(b *buffer) bool { return b.always || slices.ContainsFunc(b.variants, runs) }) {
-				first, end, bytes := s.slots[i].First, s.slots[i].Last+1, contents[0].Bytes()
-				changes[first], changes[end] = changes[first].Add(bytes), changes[end].Sub(bytes)
-			}
-		}
-	}
-	var live shape.Dim
-	for _, change := range changes {
-		if live = live.Add(change); value(live) > value(peak) {
-			peak = live
-		}
-	}
-	return peak
 }

@@ -85,7 +85,7 @@ func (c *Call) Profile(ctx context.Context, runs int) (Profile, error) {
 	profile, names := make(Profile, len(c.steps)), c.program.newNamer()
 	for i := range profile {
 		slices.Sort(samples[i])
-		profile[i] = c.account(i, timing{samples[i][runs/2], timings[i].calls}, names)
+		profile[i] = c.profileStep(i, timing{samples[i][runs/2], timings[i].calls}, names)
 	}
 	total := profile.Total()
 	for i, k := range profile {
@@ -97,11 +97,11 @@ func (c *Call) Profile(ctx context.Context, runs int) (Profile, error) {
 	return profile, nil
 }
 
-// account returns the profile of a step.
-func (c *Call) account(step int, t timing, names *namer) KernelProfile {
+// profileStep sets a step's time beside the least that its work could take.
+func (c *Call) profileStep(step int, t timing, names *namer) KernelProfile {
 	p, s := c.program, c.steps[step].Kernel
 	d := s.Describe()
-	k := KernelProfile{Name: p.title(step), Source: names.source(s), Kind: kindOf(s, d), Site: s.Lead, Lines: names.lines(s)}
+	k := KernelProfile{Name: p.kernelName(step), Source: names.source(s), Kind: kindOf(s, d), Site: s.Lead, Lines: names.lines(s)}
 	if t.calls == 0 || t.time == 0 {
 		return k
 	}
@@ -165,8 +165,6 @@ func (p Profile) BySource() (sources []SourceProfile) {
 
 // String prints where the time goes by source, then the remarks, and then a row for each kernel.
 func (p Profile) String() string { return p.sourceTable() + "\n\n" + p.remarkList() + p.kernelTable() }
-
-func micros(d time.Duration) string { return fmt.Sprintf("%.2f", d.Seconds()*1e6) }
 
 func (p Profile) sourceTable() string {
 	const mostSources = 15

@@ -58,7 +58,6 @@ type Port struct {
 
 type port struct {
 	*buffer
-	kind  string // "input" or "output"
 	sizes []cell // of an output
 	late  bool   // it is an output whose shape depends on data
 }
@@ -68,14 +67,6 @@ type stateSlot struct {
 	symbol int // that its length binds; -1 if its shape is fixed
 	writes bool
 	length cell // after a run that writes it
-}
-
-type check struct {
-	index       *buffer
-	size, count cell
-	site        graph.Site
-	segments    bool
-	cause       error
 }
 
 // sharedBudget serves all the programs that have no limit of their own.
@@ -101,12 +92,12 @@ func Load(ctx context.Context, e *exe.Executable, config exe.Options) (*Program,
 	p.describePorts(e)
 	p.describeStates(e)
 	for _, c := range e.Checks {
-		p.checks = append(p.checks, check{p.buffer(c.Index), p.size(c.Size), p.size(c.Count), c.Site, c.Segments, c.Cause})
+		p.checks = append(p.checks, check{c, p.buffer(c.Index), p.size(c.Size), p.size(c.Count)})
 	}
 	p.describeSizes(e)
 	p.sizes = nil
 
-	err := p.fault
+	err := p.err
 	if err == nil {
 		err = p.loadWeights(ctx)
 	}
@@ -148,11 +139,9 @@ func (p *Program) describeSizes(e *exe.Executable) {
 	}
 }
 
-func isTemporary(b *exe.Buffer) bool { return b.Place == exe.Temporary }
-
 func (p *Program) describePorts(e *exe.Executable) {
 	for i, b := range e.Inputs {
-		in := port{buffer: p.buffers[b], kind: "input"}
+		in := port{buffer: p.buffers[b]}
 		if in.buffer == nil { // nothing reads it, so its sizes need not be known
 			in.buffer = &buffer{Buffer: b, first: -1}
 		}
@@ -164,7 +153,7 @@ func (p *Program) describePorts(e *exe.Executable) {
 		}
 	}
 	for _, b := range e.Outputs {
-		out := port{buffer: p.needed(b), kind: "output"}
+		out := port{buffer: p.needed(b)}
 		for _, dim := range b.Shape {
 			out.sizes = append(out.sizes, p.size(dim))
 		}
@@ -215,7 +204,7 @@ func (p *Program) RunInto(ctx context.Context, inputs, outputs Arrays, bindings 
 // OutputShapes returns the shapes that Run would give its outputs now. It reads no elements,
 // so it gives -1 for a size that depends on them.
 func (p *Program) OutputShapes(inputs Arrays, bindings ...Binding) (shapes map[string][]int, err error) {
-	err = p.measure(inputs, bindings, func(c *Call) {
+	err = p.withSizes(inputs, bindings, func(c *Call) {
 		shapes = map[string][]int{}
 		for i, out := range p.outputs {
 			shapes[out.Name] = c.outputShape(i, nil)
@@ -229,8 +218,8 @@ func (p *Program) OutputShapes(inputs Arrays, bindings ...Binding) (shapes map[s
 	return shapes, err
 }
 
-// measure shows f a call whose sizes are known, but which has no memory.
-func (p *Program) measure(inputs Arrays, bindings []Binding, f func(*Call)) error {
+// withSizes shows f a call whose sizes are known, but which has no memory.
+func (p *Program) withSizes(inputs Arrays, bindings []Binding, f func(*Call)) error {
 	c := newCall(p)
 	c.sizesOnly = true
 	if err := c.attach(inputs, nil, bindings); err != nil {
@@ -248,15 +237,15 @@ func (p *Program) measure(inputs Arrays, bindings []Binding, f func(*Call)) erro
 }
 
 // Inputs describes the inputs, in the order of their making.
-func (p *Program) Inputs() []Port { return describe(p.inputs) }
+func (p *Program) Inputs() []Port { return exportPorts(p.inputs) }
 
 // Outputs describes the outputs, in the order of their naming.
-func (p *Program) Outputs() []Port { return describe(p.outputs) }
+func (p *Program) Outputs() []Port { return exportPorts(p.outputs) }
 
-func describe(ports []port) []Port {
+func exportPorts(ports []port) []Port {
 	list := make([]Port, len(ports))
 	for i, p := range ports {
-		list[i] = Port{p.Name, p.DType, slices.Clone(p.Shape), p.kind == "input" && p.first < 0 || p.isSeed()}
+		list[i] = Port{p.Name, p.DType, slices.Clone(p.Shape), p.Place == exe.Input && p.first < 0 || p.isSeed()}
 	}
 	return list
 }

@@ -70,5 +70,3 @@ func (k *KernelProfile) timedRemarks(weights int) (remarks []string) {
 	}
 	return remarks
 }
-
-func percent(part, whole time.Duration) float64 { return 100 * float64(part) / float64(max(whole, 1)) }

@@ -34,7 +34,7 @@ const allSections = math.MaxInt32
 func (s *sequence) addSection(value *buffer) {
 	added, measuring := &section{number: int32(len(s.sections)), value: value, first: len(s.steps)}, &s.steps[len(s.steps)-1]
 	if _, again := s.measured[value.Symbol.Name]; again || measuring.begins != nil {
-		s.fault = fmt.Errorf("internal error: %v is measured twice, or together with another size", value.Symbol)
+		s.err = fmt.Errorf("internal error: %v is measured twice, or together with another size", value.Symbol)
 	}
 	value.always, measuring.begins = true, added
 	s.sections, s.measured[value.Symbol.Name] = append(s.sections, added), added.number
@@ -48,7 +48,7 @@ func (s *sequence) hasMeasured(dims ...shape.Dim) bool {
 func (s *sequence) sectionOf(d shape.Dim) (number int32) {
 	for _, symbol := range shape.MeasuredIn(d) {
 		if number = max(number, s.measured[symbol]); s.measured[symbol] == 0 {
-			s.fault = mistake("the size %s has no value where it is used: it is another graph's, or has one only inside a loop", symbol)
+			s.err = mistake("the size %s has no value where it is used: it is another graph's, or has one only inside a loop", symbol)
 		}
 	}
 	return number

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/exe"
 )
 
 // A seed stands in for the input graph.Seed where the caller does not give it. Each call has its own.
@@ -13,7 +14,7 @@ type seed struct {
 }
 
 func (p *port) isSeed() bool {
-	return p.kind == "input" && p.Name == graph.Seed && p.DType == graph.Uint64 && len(p.Shape) == 0
+	return p.Place == exe.Input && p.Name == graph.Seed && p.DType == graph.Uint64 && len(p.Shape) == 0
 }
 
 func (s *seed) argument() argument {

@@ -22,7 +22,7 @@ type sequence struct {
 	sections []*section       // in the order in which their sizes become known
 	known    []int32          // for each cell, the section from which on it has a value
 	measured map[string]int32 // the section that each symbol from data begins
-	fault    error            // of the compiler's
+	err      error            // why the kernels cannot be run, if they cannot
 	exact    []cell           // the sizes that every run needs, and that must not overflow
 	buffers  map[*exe.Buffer]*buffer
 	sizes    map[shape.Dim]cell
@@ -32,8 +32,8 @@ type sequence struct {
 
 type cell int32
 
-// place stands for a parameter that a loop writes.
-const place cell = -1
+// loopIndex stands for a parameter that a loop writes before each of its steps.
+const loopIndex cell = -1
 
 // A formula is a size that depends on symbols.
 type formula struct {
@@ -42,6 +42,7 @@ type formula struct {
 	place int // on the tape
 }
 
+// A step is a kernel with its sizes as cells.
 type step struct {
 	*exe.Kernel
 	code                   *exe.Code
@@ -60,6 +61,7 @@ type condition struct {
 	section int32 // the later of theirs
 }
 
+// A buffer is an exe.Buffer with its cells and its lifetime.
 type buffer struct {
 	*exe.Buffer
 	address, bytes cell
@@ -134,7 +136,7 @@ func (s *sequence) addStep(k *exe.Kernel) {
 	s.params = append(s.params, s.stop)
 	for _, size := range sizes {
 		if loop := s.loopOf(k, size); loop != nil {
-			loop.places, s.params = append(loop.places, len(s.params)), append(s.params, place)
+			loop.indexParams, s.params = append(loop.indexParams, len(s.params)), append(s.params, loopIndex)
 			continue
 		}
 		c := s.estimate(size)

@@ -1,12 +1,10 @@
 package runtime
 
 import (
-	"context"
 	"iter"
 	"sync/atomic"
 
 	"github.com/weft-tensor/weft/internal/clock"
-	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/runtime/internal/tuned"
 )
 
@@ -62,26 +60,4 @@ func (w *watcher) dismiss() {
 	w.dismissed <- struct{}{}
 	w.done = nil
 	w.stop.set(0)
-}
-
-// newOutput returns n bytes of Go's heap, but does not wait past the end of ctx while Go clears many.
-func newOutput(ctx context.Context, n int) ([]byte, error) {
-	if n < tuned.SlowToClear || ctx.Done() == nil {
-		return memory.OnHeap(n)
-	}
-	var result struct {
-		bytes []byte
-		err   error
-	}
-	made := make(chan struct{})
-	go func() {
-		defer close(made)
-		result.bytes, result.err = memory.OnHeap(n)
-	}()
-	select {
-	case <-made:
-		return result.bytes, result.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

@@ -70,6 +70,7 @@ func isLinear(d shape.Dim, name string) bool {
 	return true
 }
 
+// A requirement is a graph.Requirement with the numbers of its symbols.
 type requirement struct {
 	graph.Requirement
 	symbols []int

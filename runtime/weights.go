@@ -127,7 +127,7 @@ func (p *Program) runSetup(ctx context.Context, job []*exe.Kernel) error {
 	}
 	f := newFrame(p, newSequence(job, transient, nil, 0), layout{})
 	f.divide(f.early())
-	size, err := f.measure(0, 0)
+	size, err := f.layOut(0, 0)
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (p *Program) runSetup(ctx context.Context, job []*exe.Kernel) error {
 	if err := f.claim(ctx, size, 0); err != nil {
 		return err
 	}
-	f.occupy(size)
+	f.placeEarly(size)
 	giveBack := make([][]func(), len(job)) // after each step
 	for source, b := range f.buffers {
 		if b.Place == exe.Constant {
@@ -166,3 +166,5 @@ func (p *Program) runSetup(ctx context.Context, job []*exe.Kernel) error {
 	}
 	return nil
 }
+
+func isTemporary(b *exe.Buffer) bool { return b.Place == exe.Temporary }
