@@ -86,7 +86,10 @@ func (d *dumpCommand) writeText(w *bytes.Buffer, j *job, format string) (err err
 		return err
 	}
 	show := func(text, dot func() string) {
-		w.WriteString(map[string]func() string{"text": text, "dot": dot}[format]())
+		if format == "dot" {
+			text = dot
+		}
+		w.WriteString(text())
 	}
 	if d.After == "" && (format == "text" || format == "dot") {
 		show(g.String, g.DOT)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weft-tensor/weft/internal/textfile"
 	"github.com/weft-tensor/weft/text"
 )
 
@@ -70,12 +69,9 @@ func (g *generateCommand) request() (text.Request, error) {
 	r := text.Request{Prompt: g.Prompt, MaxTokens: g.Tokens, Stop: g.Stop,
 		Sampling: text.Sampling{Temperature: g.Temperature, TopK: g.TopK, TopP: g.TopP, Seed: g.Seed}}
 	if g.Prompt == "-" {
-		var lines []string
-		for line, err := range textfile.Lines(os.Stdin) {
-			if err != nil {
-				return r, err
-			}
-			lines = append(lines, line)
+		lines, err := readLines(os.Stdin)
+		if err != nil {
+			return r, err
 		}
 		r.Prompt = strings.Join(lines, "\n")
 	}

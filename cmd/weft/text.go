@@ -2,19 +2,17 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/weft-tensor/weft/formats/npy"
 	"github.com/weft-tensor/weft/graph"
-	"github.com/weft-tensor/weft/internal/textfile"
 	"github.com/weft-tensor/weft/text"
 )
 
@@ -66,6 +64,7 @@ func (e *embedCommand) Run(ctx context.Context, c console) (err error) {
 	}
 	var rows []float32
 	var cut truncations
+	lines := 0
 	for texts, err := range chunks(input) {
 		if err != nil {
 			return err
@@ -76,8 +75,11 @@ func (e *embedCommand) Run(ctx context.Context, c console) (err error) {
 		}
 		var records []record
 		for _, embedding := range embeddings {
-			if line := cut.count(embedding.Truncated); e.Out == "" {
-				records = append(records, record{line, embedding.Vector, embedding.Truncated})
+			if lines++; embedding.Truncated {
+				cut.add(lines)
+			}
+			if e.Out == "" {
+				records = append(records, record{lines, embedding.Vector, embedding.Truncated})
 			} else {
 				rows = append(rows, embedding.Vector...)
 			}
@@ -86,11 +88,11 @@ func (e *embedCommand) Run(ctx context.Context, c console) (err error) {
 			return err
 		}
 	}
-	cut.report(c, model.MaxTokens())
+	cut.report(c, lines, model.MaxTokens())
 	if e.Out == "" {
 		return nil
 	}
-	return npy.Write(e.Out, graph.ArrayOf(rows, cut.lines, model.Dimensions()))
+	return npy.Write(e.Out, graph.ArrayOf(rows, lines, model.Dimensions()))
 }
 
 // checkOut finds a mistake before the work is done.
@@ -135,13 +137,11 @@ func (r *rerankCommand) Run(ctx context.Context, c console) (err error) {
 		return err
 	}
 	defer input.Close() //nolint:errcheck // it was only read
-	var passages []string
-	for texts, err := range chunks(input) {
-		if err != nil {
-			return err
-		}
-		passages = append(passages, texts...)
+	passages, err := readLines(input)
+	if err != nil {
+		return err
 	}
+	passages = trimBlank(passages)
 	model, err := text.OpenReranker(ctx, r.Model, r.options()...)
 	if err != nil {
 		return err
@@ -159,49 +159,17 @@ func (r *rerankCommand) Run(ctx context.Context, c console) (err error) {
 		Truncated bool    `json:"truncated"`
 	}
 	var records []record
-	truncated := make([]bool, len(passages))
+	var cut truncations
 	for _, each := range ranking {
-		if truncated[each.Index] = each.Truncated; r.Top == 0 || uint(len(records)) < r.Top {
+		if each.Truncated {
+			cut.add(each.Index + 1)
+		}
+		if r.Top == 0 || uint(len(records)) < r.Top {
 			records = append(records, record{each.Index + 1, each.Score, passages[each.Index], each.Truncated})
 		}
 	}
-	var cut truncations
-	for _, each := range truncated {
-		cut.count(each)
-	}
-	cut.report(c, model.MaxTokens())
+	cut.report(c, len(passages), model.MaxTokens())
 	return writeJSONLines(c.out, records)
-}
-
-func openTexts(path string) (*os.File, error) {
-	if path == "-" {
-		return os.Stdin, nil
-	}
-	return os.Open(path)
-}
-
-// chunks yields a file's lines, some thousands at a time. Blank lines count, except at the end.
-func chunks(file *os.File) iter.Seq2[[]string, error] {
-	const chunkLines, chunkBytes = 4096, 1 << 24
-	return func(yield func([]string, error) bool) {
-		var chunk []string
-		bytes, blank := 0, 0 // the blank lines at the chunk's end
-		for line, err := range textfile.Lines(file) {
-			if err != nil {
-				yield(nil, fmt.Errorf("%s: %w", file.Name(), err))
-				return
-			}
-			if chunk = append(chunk, line); strings.TrimSpace(line) == "" {
-				blank++
-			} else if bytes, blank = bytes+len(line), 0; len(chunk) >= chunkLines || bytes >= chunkBytes {
-				if !yield(chunk, nil) {
-					return
-				}
-				chunk, bytes = nil, 0
-			}
-		}
-		yield(chunk[:len(chunk)-blank], nil)
-	}
 }
 
 func writeJSONLines[T any](w io.Writer, records []T) error {
@@ -217,20 +185,12 @@ func writeJSONLines[T any](w io.Writer, records []T) error {
 }
 
 // truncations counts the lines that were too long for the model.
-type truncations struct{ lines, cut, first int }
+type truncations struct{ count, first int }
 
-// count takes the next line, and returns its number.
-func (t *truncations) count(truncated bool) int {
-	if t.lines++; truncated {
-		if t.cut++; t.cut == 1 {
-			t.first = t.lines
-		}
-	}
-	return t.lines
-}
+func (t *truncations) add(line int) { t.count, t.first = t.count+1, min(cmp.Or(t.first, line), line) }
 
-func (t *truncations) report(c console, limit int) {
-	if t.cut > 0 {
-		c.note("%d of %d lines were cut to %d tokens; the first is line %d", t.cut, t.lines, limit, t.first)
+func (t *truncations) report(c console, lines, limit int) {
+	if t.count > 0 {
+		c.note("%d of %d lines were cut to %d tokens; the first is line %d", t.count, lines, limit, t.first)
 	}
 }
