@@ -23,7 +23,9 @@ func compileTensor(t *testing.T, y ops.Tensor, options ...weft.Option) *weft.Pro
 	return program
 }
 
-func withX(values ...float32) weft.Arrays { return weft.Arrays{"x": graph.ArrayOf(values, len(values))} }
+func withX(values ...float32) weft.Arrays {
+	return weft.Arrays{"x": graph.ArrayOf(values, len(values))}
+}
 
 func vectorInput() ops.Tensor { return ops.Input[float32](graph.New(), "x", shape.Sym("n")) }
 
@@ -143,7 +145,9 @@ func TestASideThatOnlyPassesOnWhatIsCarriedChecksItsSizes(t *testing.T) {
 	x, skips := ops.Input[float32](g, "x", n), ops.Input[bool](g, "skips")
 	program := compileTensor(t, ops.For(3, x, func(_, carried ops.Tensor) ops.Tensor {
 		return ops.If(skips,
-			func() ops.Tensor { return carried.Require(shape.Condition{A: n, B: shape.Const(2)}, "x must be a pair") },
+			func() ops.Tensor {
+				return carried.Require(shape.Condition{A: n, B: shape.Const(2)}, "x must be a pair")
+			},
 			func() ops.Tensor { return carried.Add(1) })
 	}))
 	run := func(skips bool, x ...float32) (graph.Array, error) {

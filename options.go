@@ -3,6 +3,7 @@ package weft
 import (
 	"github.com/weft-tensor/weft/codegen"
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/nonfinite"
 	"github.com/weft-tensor/weft/internal/settings"
 	"github.com/weft-tensor/weft/passes"
 )
@@ -55,4 +56,16 @@ func Verify() Option {
 // Observe shows the graph to see after each pass. It must not change the graph.
 func Observe(see func(pass string, g *graph.Graph)) Option {
 	return func(s *settings.Settings) { s.Passes.Observe = see }
+}
+
+// CheckFinite is for debugging. It makes a run fail, with no state changed, if a node makes an infinity
+// from finite operands or a NaN from operands that are not NaN. The error wraps a *NonFiniteError for
+// the first such node. Infinities and NaNs that are given, such as a mask's -Inf, pass.
+//
+// The program is many times slower, and may round differently.
+func CheckFinite() Option {
+	return func(s *settings.Settings) {
+		watch := new(nonfinite.Watch)
+		s.Passes.Extra, s.Audit = append(s.Passes.Extra, passes.Pass{Name: "watch", Run: watch.Instrument}), watch.Audit
+	}
 }

@@ -12,7 +12,6 @@ package weft
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	goruntime "runtime"
 	"runtime/debug"
@@ -22,6 +21,7 @@ import (
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/internal/kernel"
 	"github.com/weft-tensor/weft/internal/machine"
+	"github.com/weft-tensor/weft/internal/nonfinite"
 	"github.com/weft-tensor/weft/internal/settings"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/passes"
@@ -56,6 +56,8 @@ type (
 	SourceProfile = runtime.SourceProfile
 	// A LimitError says that there is not enough memory.
 	LimitError = runtime.LimitError
+	// A NonFiniteError says which op, on which line, made a NaN or an infinity, at which index and from which operands.
+	NonFiniteError = nonfinite.Error
 )
 
 // ErrClosed is the cause of the error that a closed Program or Call gives.
@@ -75,15 +77,15 @@ func CompileContext(ctx context.Context, g *graph.Graph, options ...Option) (*Pr
 	}
 	switch {
 	case g == nil:
-		return nil, &graph.Error{Site: graph.Here(), Err: errors.New("the graph is nil")}
+		return nil, mistake("the graph is nil")
 	case g.Err() != nil:
 		return nil, g.Err()
 	case len(g.Outputs())+len(g.Updates()) == 0:
-		return nil, &graph.Error{Site: graph.Here(), Err: errors.New("the graph computes nothing: call Output, AssignTo or AppendTo on a tensor")}
+		return nil, mistake("the graph computes nothing: call Output, AssignTo or AppendTo on a tensor")
 	case config.Threads < 0 || config.MemoryLimit < 0:
-		return nil, &graph.Error{Site: graph.Here(), Err: fmt.Errorf("a limit of %d is negative", min(config.Threads, config.MemoryLimit))}
+		return nil, mistake("a limit of %d is negative", min(config.Threads, config.MemoryLimit))
 	case config.Passes.Precision < Full || config.Passes.Precision > Int8:
-		return nil, &graph.Error{Site: graph.Here(), Err: fmt.Errorf("%v is none of Full, Fast and Int8", config.Passes.Precision)}
+		return nil, mistake("%v is none of Full, Fast and Int8", config.Passes.Precision)
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	}
@@ -124,6 +126,11 @@ func CompileContext(ctx context.Context, g *graph.Graph, options ...Option) (*Pr
 	return runtime.Load(ctx, executable, config.Options)
 }
 
+// mistake blames the user's line that called into this package.
+func mistake(format string, args ...any) error {
+	return &graph.Error{Site: graph.Here(), Err: fmt.Errorf(format, args...)}
+}
+
 func chooseTarget(config *settings.Settings) (codegen.Target, error) {
 	if config.Described != nil {
 		return *config.Described, nil
@@ -144,7 +151,7 @@ func Eval(ctx context.Context, tensors ...ops.Tensor) (values []graph.Array, err
 	g, nodes := tensors[0].Graph(), make([]*graph.Node, len(tensors))
 	for i, t := range tensors {
 		if t.Graph() == nil {
-			return nil, &graph.Error{Site: graph.Here(), Err: fmt.Errorf("tensor %d is the zero Tensor", i)}
+			return nil, mistake("tensor %d is the zero Tensor", i)
 		}
 		if err := t.Graph().Err(); err != nil {
 			return nil, err

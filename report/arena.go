@@ -18,7 +18,7 @@ type box struct {
 }
 
 func drawArena(plan weft.BufferPlan, kernels []costedKernel) *arena {
-	a := &arena{BufferPlan: plan, Column: percent(1, max(len(kernels), 1))}
+	a := &arena{BufferPlan: plan, Column: percent(1, len(kernels))}
 	for _, b := range plan.Buffers {
 		if b.Size <= 0 {
 			a.Partial = a.Partial || b.Size < 0

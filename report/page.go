@@ -82,7 +82,7 @@ func newPage(title string, g *graph.Graph, program *weft.Program, m measurement,
 }
 
 func addCosts(kernels []costedKernel, profile weft.Profile) {
-	total, slowest := max(profile.Total(), 1), time.Duration(1)
+	total, slowest := profile.Total(), time.Duration(0)
 	for _, k := range profile {
 		slowest = max(slowest, k.Time)
 	}
@@ -94,7 +94,9 @@ func addCosts(kernels []costedKernel, profile weft.Profile) {
 	}
 }
 
-func percent[T ~int | ~int64](part, whole T) float64 { return 100 * float64(part) / float64(whole) }
+func percent[T ~int | ~int64](part, whole T) float64 {
+	return 100 * float64(part) / float64(max(whole, 1))
+}
 
 // A sourceTable numbers the lines of the user's program, so that the page holds each only once.
 type sourceTable struct {

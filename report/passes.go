@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/kernel"
 )
 
 // longestPass is the most lines that the page lists for a pass. Of a longer program it lists only changed ones.
@@ -93,6 +94,21 @@ func listNodes(g *graph.Graph, sources *sourceTable) (lines []line) {
 		// The text is "%id = op", a word for each operand, and then the attributes and the type.
 		rest := strings.SplitN(text, " ", 4+len(n.Args))[3+len(n.Args)]
 		lines = append(lines, line{text: text, sources: sources.of(n.Site), identity: identity{n.Site, n.Op, rest}})
+	}
+	return lines
+}
+
+// listStages prints the loop nests of a plan, before the next pass changes them.
+func listStages(plan *kernel.Plan, names *kernel.Lister, sources *sourceTable) (lines []line) {
+	for _, k := range slices.Concat(plan.Setup, plan.Kernels, plan.Commit) {
+		for _, s := range k.Stages {
+			s = names.Named(s)
+			head, from := s.Header(), sources.of(s.Sites...)
+			lines = append(lines, line{text: head, sources: from, identity: identity{rest: s.Store.Buffer.Name + head}})
+			for _, text := range s.Statements() {
+				lines = append(lines, line{text: "  " + text, sources: from, identity: identity{rest: text}})
+			}
+		}
 	}
 	return lines
 }

@@ -101,11 +101,8 @@ func TestStateIsLeftAlone(t *testing.T) {
 	assert.Equal(t, "7", counter.Get().Item(0).String())
 }
 
-func TestEmptyGraph(t *testing.T) {
-	assert.ErrorContains(t, Write(t.Context(), io.Discard, graph.New(), Options{}), "the graph computes nothing")
-}
-
 func TestMistakes(t *testing.T) {
+	assert.ErrorContains(t, Write(t.Context(), io.Discard, graph.New(), Options{}), "the graph computes nothing")
 	assert.ErrorContains(t, Write(t.Context(), io.Discard, nil, Options{}), "the graph is nil")
 	wrong := weft.Arrays{"x": graph.Zeros(graph.Float32, 3)}
 	assert.ErrorContains(t, Write(t.Context(), io.Discard, gram("x"), Options{Inputs: wrong}), `input "x" must be float32[n,32]`)

@@ -12,8 +12,8 @@ type Block struct {
 	Site   graph.Site
 	Header string // for dumps
 
-	// There are at most Count steps, each on one place from 0 up, or if Backward from Count-1 down.
-	// A kernel learns the place through one of its Sizes, which is the symbol with the name and the ID of Step.
+	// There are at most Count steps, whose index goes from 0 up, or if Backward from Count-1 down.
+	// A kernel learns the index through one of its Sizes, which is the symbol with the name and the ID of Step.
 	Count    shape.Dim
 	Step     shape.Atom
 	Stride   int // steps that the kernels take at each call, at least 1

@@ -37,8 +37,8 @@ type Kernel struct {
 	Flops   shape.Dim
 
 	Sites    []graph.Site  // the user's lines that it computes, or prepares for
-	Loops    func() string // prints its loop nest
 	Lead     graph.Site    // the one of them that its main work comes from
+	Loops    func() string // prints its loop nest
 	Describe func() Description
 	Traits   []string // the techniques that it uses
 }

@@ -13,6 +13,6 @@ type Options struct {
 	// Only tests set the rest, through package probe.
 
 	Poison   bool                   // fill working memory with NaN before each run
-	Allocate func(bytes int) []byte // gives each buffer, and each thread's scratch, memory of its own
+	Allocate func(bytes int) []byte // gives each buffer, and each thread's scratch, memory of its own that ends at a multiple of 64
 	Threaded bool                   // share out even the smallest kernels
 }

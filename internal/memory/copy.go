@@ -33,7 +33,7 @@ func (l loop) leadsTo(next loop) bool {
 // Plan prepares to copy an array of the given sizes, none of them 0, whose elements
 // take width bytes. Strides count elements, and nil ones are those of row-major order.
 func (c *Copy) Plan(width int, sizes, dstStrides, srcStrides []int) {
-	loops := c.merge(c.list(width, sizes, dstStrides, srcStrides))
+	loops := mergeLoops(c.list(width, sizes, dstStrides, srcStrides))
 	c.width = width
 	if len(loops) > 0 && loops[0].dst == width && loops[0].src == width {
 		if run := width * loops[0].count; run <= widest && movers[run] != nil { // a pixel, say
@@ -68,7 +68,8 @@ func (c *Copy) list(width int, sizes, dstStrides, srcStrides []int) []loop {
 	return loops
 }
 
-func (*Copy) merge(loops []loop) []loop {
+// mergeLoops joins neighbours that both arrays walk as one.
+func mergeLoops(loops []loop) []loop {
 	merged := loops[:0]
 	for _, l := range loops {
 		if last := len(merged) - 1; last >= 0 && merged[last].leadsTo(l) {

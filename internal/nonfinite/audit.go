@@ -13,9 +13,9 @@ import (
 type Error struct {
 	Site         graph.Site // of the user's call, or of the call whose gradient the node is part of
 	Op           graph.Op
-	Combine      graph.Op // if Op is Reduce, Scan or Scatter
+	Combine      graph.Op // if Op is Reduce, Scan, Scatter or Segments
 	Shape, Index []int
-	Operands     []float64 // for Reduce, Scan and Scatter, the least and the greatest of the terms
+	Operands     []float64 // for those four, the least and the greatest of the terms
 	Result       float64
 }
 

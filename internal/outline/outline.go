@@ -2,6 +2,7 @@
 package outline
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -59,7 +60,7 @@ func (o Outline) String() string {
 			operands = append(operands, b.Name)
 		}
 		line(depth, "%s: %s", k.Name, k.Title)
-		line(depth+1, "%s <- %s", strings.Join(results, ", "), strings.Join(append(operands, "nothing")[:max(len(operands), 1)], ", "))
+		line(depth+1, "%s <- %s", strings.Join(results, ", "), cmp.Or(strings.Join(operands, ", "), "nothing"))
 		for _, note := range k.Notes {
 			line(depth+1, "%s", note)
 		}

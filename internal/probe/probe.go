@@ -19,12 +19,7 @@ func Poison() weft.Option { return func(s *settings.Settings) { s.Poison = true 
 // Guard puts every arena buffer, weight and scratch area at the end of a guard
 // page of its own, until the test ends.
 func Guard(tb testing.TB) weft.Option {
-	return Allocate(func(bytes int) []byte { return guard.Bytes(tb, bytes) })
-}
-
-// Allocate is Guard with the caller's own allocator, whose memory must end at a multiple of 64.
-func Allocate(allocate func(bytes int) []byte) weft.Option {
-	return func(s *settings.Settings) { s.Allocate = allocate }
+	return func(s *settings.Settings) { s.Allocate = func(bytes int) []byte { return guard.Bytes(tb, bytes) } }
 }
 
 // Threaded hands every kernel that has two or more tasks to the workers, however small it is.
