@@ -68,8 +68,10 @@ func Open(ctx context.Context, model string) (*Repo, error) {
 		r.commit = revision
 	}
 	switch {
-	case cache.IsSet("HF_HUB_OFFLINE") || cache.IsSet("TRANSFORMERS_OFFLINE"):
+	case cache.IsSet("HF_HUB_OFFLINE"):
 		r.offline = errors.New("HF_HUB_OFFLINE forbids downloads")
+	case cache.IsSet("TRANSFORMERS_OFFLINE"):
+		r.offline = errors.New("TRANSFORMERS_OFFLINE forbids downloads")
 	case cache.Fetch == nil:
 		r.offline = errors.New(`to download, a program must import _ "github.com/weft-tensor/weft/hub/download"`)
 	}

@@ -169,11 +169,13 @@ func TestACachedModelNeedsNoServer(t *testing.T) {
 		require.NotErrorIs(t, requireFailure(t, why, "other/model/config.json"), fs.ErrNotExist)
 	}
 	m.requests = nil
-	t.Setenv("HF_HUB_OFFLINE", "yes")
-	check("HF_HUB_OFFLINE")
+	for _, variable := range []string{"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"} {
+		t.Setenv(variable, "yes")
+		check(variable)
+		t.Setenv(variable, "0")
+	}
 	require.Empty(t, m.requests)
 
-	t.Setenv("HF_HUB_OFFLINE", "0")
 	m.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	check("127.0.0.1")
 }
