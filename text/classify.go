@@ -24,12 +24,11 @@ type Classification struct {
 // OpenClassifier opens a model for sequence classification. Its scores are a softmax; or sigmoids,
 // if it has one label or a text may have several; or for regression, its outputs as they are.
 func OpenClassifier(ctx context.Context, model string, options ...Option) (*Classifier, error) {
-	s := configure(options)
-	e, err := openEncoder(ctx, model, "ForSequenceClassification", s)
+	e, err := openEncoder(ctx, model, "ForSequenceClassification", options)
 	if err != nil {
 		return nil, err
 	}
-	err = e.compile(ctx, s, func(network backbone, in encoderInputs) ops.Tensor {
+	err = e.compile(ctx, func(network backbone, in encoderInputs) ops.Tensor {
 		switch logits := network.textLogits(in); {
 		case logits.Err() != nil || e.config.Problem == "regression":
 			return logits

@@ -25,8 +25,7 @@ type Embedding struct {
 // OpenEmbedder opens an encoder with the pooling, dense layers, normalisation and prompts that its files give.
 // If they give none, an embedding is the mean of the tokens' states.
 func OpenEmbedder(ctx context.Context, model string, options ...Option) (*Embedder, error) {
-	s := configure(options)
-	e, err := openEncoder(ctx, model, "", s)
+	e, err := openEncoder(ctx, model, "", options)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +34,7 @@ func OpenEmbedder(ctx context.Context, model string, options ...Option) (*Embedd
 	if err := p.read(ctx, e); err != nil {
 		return nil, err
 	}
-	if err := e.compile(ctx, s, p.apply); err != nil {
+	if err := e.compile(ctx, p.apply); err != nil {
 		return nil, err
 	}
 	return &Embedder{e, p.embeddingConfig}, nil
@@ -63,21 +62,21 @@ func (e *Embedder) EmbedAs(ctx context.Context, name string, texts []string) ([]
 
 // EmbedAfter is Embed with a prompt of your own, such as "query: ", before each text.
 func (e *Embedder) EmbedAfter(ctx context.Context, prompt string, texts []string) ([]Embedding, error) {
-	tokenize := func(text string) tokenizer.Encoding {
+	tokenize := func(text string, spans bool) tokenizer.Encoding {
 		if e.settings.LowerCase {
 			text = strings.ToLower(text)
 		}
-		return e.tokenizer.Encode(text, tokenizer.Options{MaxTokens: e.maxTokens})
+		return e.tokenizer.Encode(text, tokenizer.Options{MaxTokens: e.maxTokens, Spans: spans})
 	}
 	leftOut := 0
 	if prompt != "" && !e.settings.IncludePrompt {
-		spans := e.tokenizer.Encode(prompt, tokenizer.Options{MaxTokens: e.maxTokens, Spans: true}).Spans
+		spans := tokenize(prompt, true).Spans
 		if leftOut = len(spans); leftOut > 0 && spans[leftOut-1].Text < 0 { // that special token follows the text
 			leftOut--
 		}
 	}
 	sequences, err := e.encode(ctx, len(texts), func(i int) sequence {
-		return sequence{Encoding: tokenize(prompt + texts[i]), prompt: leftOut}
+		return sequence{Encoding: tokenize(prompt+texts[i], false), prompt: leftOut}
 	})
 	return collect(sequences, func(_ int, s sequence) Embedding { return Embedding{s.result, s.Truncated} }), err
 }

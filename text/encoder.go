@@ -25,6 +25,7 @@ import (
 
 // An encoder is what all the models that read a whole text at once have in common.
 type encoder struct {
+	options   settings
 	repo      *hub.Repo
 	config    encoderConfig
 	tokenizer *tokenizer.Tokenizer
@@ -65,8 +66,13 @@ type encoderInputs struct {
 }
 
 // openEncoder reads all but the weights. If the model must have a head, that is how its architecture's name ends.
-func openEncoder(ctx context.Context, model, head string, s settings) (e *encoder, err error) {
+func openEncoder(ctx context.Context, model, head string, options []Option) (e *encoder, err error) {
 	e = &encoder{}
+	if e.options, err = configure(options); err != nil {
+		return nil, err
+	} else if e.options.bits != 0 {
+		return nil, errors.New("the option Quantize is only for a Generator: use Compile(weft.Precision(weft.Int8))")
+	}
 	if e.repo, err = hub.Open(ctx, model); err != nil {
 		return nil, err
 	}
@@ -80,7 +86,7 @@ func openEncoder(ctx context.Context, model, head string, s settings) (e *encode
 	if e.tokenizer, err = tokenizer.Load(ctx, e.repo); err != nil {
 		return nil, err
 	}
-	return e, e.chooseLimit(ctx, s.maxTokens)
+	return e, e.chooseLimit(ctx)
 }
 
 // optionalJSON leaves v as it is if the model has no such file.
@@ -92,7 +98,7 @@ func (e *encoder) optionalJSON(ctx context.Context, file string, v any) error {
 }
 
 // chooseLimit takes the user's limit, or sentence-transformers', or the tokenizer's, but never more than the model has positions for.
-func (e *encoder) chooseLimit(ctx context.Context, asked int) error {
+func (e *encoder) chooseLimit(ctx context.Context) error {
 	const unbounded, usual = 1 << 24, 512 // tokenizers write 1e30 for no limit
 	var limits struct {
 		Sentence  float64 `json:"max_seq_length"`
@@ -111,7 +117,7 @@ func (e *encoder) chooseLimit(ctx context.Context, asked int) error {
 	if limit := cmp.Or(limits.Sentence, limits.Tokenizer); limit > 0 && limit < unbounded {
 		e.maxTokens = min(int(limit), cmp.Or(positions, math.MaxInt))
 	}
-	e.maxTokens = cmp.Or(asked, e.maxTokens)
+	e.maxTokens = cmp.Or(e.options.maxTokens, e.maxTokens)
 	if least := e.tokenizer.Specials(true) + 1; e.maxTokens < least {
 		return fmt.Errorf("a limit of %d tokens leaves no room for text: %s needs at least %d", e.maxTokens, e.repo, least)
 	} else if positions > 0 && e.maxTokens > positions {
@@ -130,7 +136,7 @@ func (c encoderConfig) padID() int {
 }
 
 // compile loads the weights. The head gives [texts, width], or [tokens, width].
-func (e *encoder) compile(ctx context.Context, s settings, head func(backbone, encoderInputs) ops.Tensor) error {
+func (e *encoder) compile(ctx context.Context, head func(backbone, encoderInputs) ops.Tensor) error {
 	var network backbone
 	native, err := openBERT(ctx, e.repo, e.config)
 	switch {
@@ -166,12 +172,12 @@ func (e *encoder) compile(ctx context.Context, s settings, head func(backbone, e
 			results.Output("results")
 		}
 	})
-	if e.program, err = weft.CompileContext(ctx, g, s.compile...); err != nil {
+	if e.program, err = weft.CompileContext(ctx, g, e.options.compile...); err != nil {
 		return err
 	}
-	e.threads = cmp.Or(s.threads, runtime.GOMAXPROCS(0))
+	e.threads = cmp.Or(e.options.threads, runtime.GOMAXPROCS(0))
 	e.batcher = batcher{run: e.run, pricing: network.pricing(), runners: e.threads}
-	if s.threads > 0 { // the compiler's cap is on each run
+	if e.options.threads > 0 { // the compiler's cap is on each run
 		e.batcher.runners = 1
 	}
 	return nil

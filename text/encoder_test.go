@@ -150,6 +150,45 @@ func TestAnEmbedderServesManyCallers(t *testing.T) {
 	assert.ErrorIs(t, err, weft.ErrClosed)
 }
 
+// An edit replaces the first occurrence of a string in a model's file.
+type edit struct{ file, old, new string }
+
+func editedEmbedder(t *testing.T, edits ...edit) string {
+	t.Helper()
+	folder := t.TempDir()
+	require.NoError(t, os.CopyFS(folder, os.DirFS(tinyEncoders+"bert-embedder")))
+	for _, e := range edits {
+		path := filepath.Join(folder, e.file)
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Contains(t, string(text), e.old)
+		require.NoError(t, os.WriteFile(path, []byte(strings.Replace(string(text), e.old, e.new, 1)), 0o666))
+	}
+	return folder
+}
+
+func TestPoolingLeavesOutThePromptAsItWasLowerCased(t *testing.T) {
+	model := opened(OpenEmbedder(t.Context(), editedEmbedder(t,
+		edit{"tokenizer.json", `"lowercase":true`, `"lowercase":false`},
+		edit{"sentence_bert_config.json", "{", `{"do_lower_case": true, `})))(t)
+	want, err := model.EmbedAfter(t.Context(), "find ", []string{"a text"})
+	require.NoError(t, err)
+	got, err := model.EmbedAfter(t.Context(), "FIND ", []string{"a text"})
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
+
+func TestABadOptionIsNamedBeforeAnyFileIsRead(t *testing.T) {
+	for want, option := range map[string]Option{"Threads(-1)": Threads(-1), "MaxTokens(-1)": MaxTokens(-1), "Quantize(3)": Quantize(3)} {
+		_, err := OpenEmbedder(t.Context(), t.TempDir(), option)
+		assert.ErrorContains(t, err, want)
+		_, err = OpenGenerator(t.Context(), t.TempDir(), option)
+		assert.ErrorContains(t, err, want)
+	}
+	_, err := OpenReranker(t.Context(), t.TempDir(), Quantize(8))
+	assert.ErrorContains(t, err, "Quantize is only for a Generator")
+}
+
 func TestWhatAnEncoderCannotDoIsRefusedByName(t *testing.T) {
 	for _, c := range []struct{ file, old, new, want string }{
 		{"config.json", `"bert"`, `"deberta"`, `model_type "deberta"`},
@@ -161,12 +200,8 @@ func TestWhatAnEncoderCannotDoIsRefusedByName(t *testing.T) {
 		{"1_Pooling/config.json", `"max"`, `"median"`, `pooling mode "median"`},
 		{"2_Dense/config.json", "Tanh", "Mish", "activation torch.nn.modules.activation.Mish"},
 	} {
-		folder := t.TempDir()
-		require.NoError(t, os.CopyFS(folder, os.DirFS(tinyEncoders+"bert-embedder")))
-		text, err := os.ReadFile(filepath.Join(folder, c.file))
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(filepath.Join(folder, c.file), []byte(strings.Replace(string(text), c.old, c.new, 1)), 0o666))
-		_, err = OpenEmbedder(t.Context(), folder)
+		folder := editedEmbedder(t, edit{c.file, c.old, c.new})
+		_, err := OpenEmbedder(t.Context(), folder)
 		if assert.Error(t, err, c.new) {
 			assert.Contains(t, strings.ReplaceAll(err.Error(), folder, ""), c.want)
 		}

@@ -33,12 +33,11 @@ type Recognition struct {
 
 // OpenRecognizer opens a model for token classification. Its tags may follow IO, BIO, BIOES or BILOU.
 func OpenRecognizer(ctx context.Context, model string, options ...Option) (*Recognizer, error) {
-	s := configure(options)
-	e, err := openEncoder(ctx, model, "ForTokenClassification", s)
+	e, err := openEncoder(ctx, model, "ForTokenClassification", options)
 	if err != nil {
 		return nil, err
 	}
-	err = e.compile(ctx, s, func(network backbone, in encoderInputs) ops.Tensor { return network.tokenLogits(in).Softmax(1) })
+	err = e.compile(ctx, func(network backbone, in encoderInputs) ops.Tensor { return network.tokenLogits(in).Softmax(1) })
 	if err != nil {
 		return nil, err
 	}

@@ -56,16 +56,12 @@ const (
 	ContextFull End = "context full"
 )
 
-// Quantize rounds a Generator's matrices to 8 or 4 bits, and their inputs to 8. With 0 they stay as the files have them.
-// For the other models, use Compile(weft.Precision(weft.Int8)).
-func Quantize(bits int) Option { return func(s *settings) { s.bits = bits } }
-
 // OpenGenerator compiles a model: a folder, a name on Hugging Face, or a GGUF file here or there.
 // The option MaxTokens shortens its context.
 func OpenGenerator(ctx context.Context, model string, options ...Option) (*Generator, error) {
-	s := configure(options)
-	if !slices.Contains([]int{0, 4, 8}, s.bits) || s.maxTokens < 0 {
-		return nil, fmt.Errorf("the bits must be 8, 4 or 0 and the limit on tokens not negative, but they are %d and %d", s.bits, s.maxTokens)
+	s, err := configure(options)
+	if err != nil {
+		return nil, err
 	}
 	m, err := decoder.Open(ctx, model, decoder.Options{Bits: s.bits, Context: s.maxTokens, Compile: s.compile})
 	if err != nil {

@@ -371,10 +371,8 @@ func TestWhatADecoderCannotDoIsRefusedByName(t *testing.T) {
 		_, err := OpenGenerator(t.Context(), model)
 		assert.ErrorContains(t, err, cause)
 	}
-	for bits, cause := range map[int]string{4: "is Q8_0 already", 3: "8, 4 or 0"} {
-		_, err := OpenGenerator(t.Context(), tinyDecoders+"llama/q8_0.gguf", Quantize(bits))
-		assert.ErrorContains(t, err, cause)
-	}
+	_, err := OpenGenerator(t.Context(), tinyDecoders+"llama/q8_0.gguf", Quantize(4))
+	assert.ErrorContains(t, err, "is Q8_0 already")
 }
 
 func TestStopStringsAreHeldBackUntilTheyAreSettled(t *testing.T) {

@@ -20,8 +20,7 @@ type Relevance struct {
 
 // OpenReranker opens a classifier with one output. A score is its sigmoid, unless the model's files name another activation.
 func OpenReranker(ctx context.Context, model string, options ...Option) (*Reranker, error) {
-	s := configure(options)
-	e, err := openEncoder(ctx, model, "ForSequenceClassification", s)
+	e, err := openEncoder(ctx, model, "ForSequenceClassification", options)
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +36,7 @@ func OpenReranker(ctx context.Context, model string, options ...Option) (*Rerank
 			return nil, err
 		}
 	}
-	err = e.compile(ctx, s, func(network backbone, in encoderInputs) ops.Tensor {
+	err = e.compile(ctx, func(network backbone, in encoderInputs) ops.Tensor {
 		logits := network.textLogits(in)
 		if logits.Err() == nil && !logits.Dim(1).Is(1) {
 			return logits.Errorf("a reranker gives one score, and this model has %v labels: open it as a classifier", logits.Dim(1))
