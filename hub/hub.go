@@ -93,7 +93,7 @@ func File(ctx context.Context, path string) (string, error) {
 	return repo.File(ctx, file)
 }
 
-// split parts "owner/name/file", whose file may be empty. It gives nothing for a path whose first part is on this machine.
+// split takes apart "owner/name/file", whose file may be empty. It gives nothing for a path whose first part is on this machine.
 func split(path string) (model, file string) {
 	owner, rest, _ := strings.Cut(path, "/")
 	name, file, _ := strings.Cut(rest, "/")
@@ -129,13 +129,17 @@ func (r *Repo) File(ctx context.Context, file string) (string, error) {
 
 func isLocal(path string) bool { return fs.ValidPath(path) && filepath.IsLocal(path) && path != "." }
 
+// find returns the path of a file in the cache, which it first fetches if it may. The caller holds r.mu.
 func (r *Repo) find(ctx context.Context, file string) (string, error) {
 	if r.offline == nil && !r.knows(file) {
 		commit, err := cache.Fetch(ctx, r.model, cmp.Or(r.commit, r.revision), file)
 		if errors.Is(err, cache.ErrUnavailable) && !r.answered && r.cachedCommit() != "" {
 			r.offline = err
-		} else if r.commit, r.answered = cmp.Or(r.commit, commit), r.answered || commit != ""; err != nil {
-			return "", err
+		} else {
+			r.commit, r.answered = cmp.Or(r.commit, commit), r.answered || commit != ""
+			if err != nil {
+				return "", err
+			}
 		}
 	}
 	if r.cachedCommit() == "" && r.offline != nil {

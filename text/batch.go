@@ -1,11 +1,14 @@
 package text
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const (
@@ -22,32 +25,32 @@ type batch struct {
 	alone           float64 // the sequences' cost with no padding
 }
 
-// pricing estimates a run's time, in tokens.
-type pricing struct {
-	width  int
-	padded bool // in every layer, and not only in attention
+// A costModel estimates a run's time, in units of the time that one token takes.
+type costModel struct {
+	width  int  // of the model's states
+	padded bool // every layer computes the padding, and not only attention
 }
 
-func (p pricing) cost(texts, tokens, longest int) float64 {
-	if p.padded {
+func (m costModel) cost(texts, tokens, longest int) float64 {
+	if m.padded {
 		tokens = texts * longest
 	}
-	return float64(tokens) + float64(texts)*float64(longest)*float64(longest)/float64(3*p.width)
+	return float64(tokens) + float64(texts)*float64(longest)*float64(longest)/float64(3*m.width)
 }
 
-// absorb adds other to b, unless that makes it too large, or wastes more on padding than a run of its own would cost.
-func (p pricing) absorb(b *batch, other batch) bool {
+// merge adds other to b, unless that makes it too large, or wastes more on padding than a run of its own would cost.
+func (m costModel) merge(b *batch, other batch) bool {
 	texts, tokens := len(b.sequences)+len(other.sequences), b.tokens+other.tokens
 	longest, alone := max(b.longest, other.longest), b.alone+other.alone
-	if len(b.sequences) > 0 && (tokens > batchTokens || p.cost(texts, tokens, longest) > alone+runTokens) {
+	if len(b.sequences) > 0 && (tokens > batchTokens || m.cost(texts, tokens, longest) > alone+runTokens) {
 		return false
 	}
 	*b = batch{append(b.sequences, other.sequences...), tokens, longest, alone}
 	return true
 }
 
-// cut puts sequences of like lengths together.
-func (p pricing) cut(sequences []sequence) (batches []batch) {
+// cut divides sequences into batches of similar lengths, the longest first.
+func (m costModel) cut(sequences []sequence) (batches []batch) {
 	sorted := make([]*sequence, len(sequences))
 	for i := range sequences {
 		sorted[i] = &sequences[i]
@@ -55,17 +58,17 @@ func (p pricing) cut(sequences []sequence) (batches []batch) {
 	slices.SortStableFunc(sorted, func(a, b *sequence) int { return len(b.IDs) - len(a.IDs) })
 	for i, s := range sorted {
 		n := len(s.IDs)
-		if one := (batch{sorted[i : i+1 : i+1], n, n, p.cost(1, n, n)}); i == 0 || !p.absorb(&batches[len(batches)-1], one) {
+		if one := (batch{sorted[i : i+1 : i+1], n, n, m.cost(1, n, n)}); i == 0 || !m.merge(&batches[len(batches)-1], one) {
 			batches = append(batches, one)
 		}
 	}
 	return batches
 }
 
-// A batcher lets batches that wait at the same time share a run. Nothing waits for company:
-// the queue fills only while the processors are busy. It has no goroutine while it is idle.
+// A batcher lets batches that wait at the same time share a run. A run never waits for more batches to come:
+// the queue fills only while the processors are busy. An idle batcher has no goroutine.
 type batcher struct {
-	pricing
+	costModel
 	run     func(context.Context, batch) error
 	runners int // the most runs at once
 
@@ -125,7 +128,7 @@ func (b *batcher) take() (shared batch, tickets []ticket) {
 	defer b.mu.Unlock()
 	b.queue = slices.DeleteFunc(b.queue, func(t ticket) bool {
 		if t.ctx.Err() == nil {
-			if !b.absorb(&shared, t.batch) {
+			if !b.merge(&shared, t.batch) {
 				return false
 			}
 			tickets = append(tickets, t)
@@ -139,7 +142,8 @@ func (b *batcher) take() (shared batch, tickets []ticket) {
 	return shared, tickets
 }
 
-// answer runs for as long as any of the callers waits. If the run fails, each gets one of its own, and so only its own error.
+// answer runs a shared batch for as long as any of its callers waits.
+// If that fails, each caller's batch is run again alone, so that a caller gets only its own error.
 func (b *batcher) answer(shared batch, tickets []ticket) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
@@ -161,4 +165,17 @@ func (b *batcher) answer(shared batch, tickets []ticket) {
 			t.done <- err
 		}
 	}
+}
+
+// inParallel does n parts, at most limit at once, until one fails.
+func inParallel(ctx context.Context, n, limit int, do func(ctx context.Context, part int) error) error {
+	if n == 1 && ctx.Err() == nil {
+		return do(ctx, 0)
+	}
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for part := 0; part < n && running.Err() == nil; part++ {
+		group.Go(func() error { return do(running, part) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
 }

@@ -27,7 +27,7 @@ func (b batch) lengths() (lengths []int) {
 }
 
 func TestBatchesWasteLittle(t *testing.T) {
-	for p, want := range map[pricing][][]int{
+	for p, want := range map[costModel][][]int{
 		{width: 384}:               {{2000}, {500, 499}, {40, 12, 9}},
 		{width: 384, padded: true}: {{2000}, {500, 499}, {40}, {12, 9}},
 	} {
@@ -50,7 +50,7 @@ var errUnlucky = errors.New("unlucky")
 
 func newGatedBatcher() *gatedBatcher {
 	g := &gatedBatcher{gate: make(chan struct{})}
-	g.batcher = batcher{pricing: pricing{width: 384}, runners: 1, run: func(ctx context.Context, b batch) error {
+	g.batcher = batcher{costModel: costModel{width: 384}, runners: 1, run: func(ctx context.Context, b batch) error {
 		g.runs = append(g.runs, b.lengths())
 		select {
 		case <-g.gate:

@@ -50,13 +50,13 @@ func (c *Classifier) Labels() []string { return slices.Clone(c.names) }
 // Classify returns a classification of each text, in order.
 func (c *Classifier) Classify(ctx context.Context, texts []string) ([]Classification, error) {
 	sequences, err := c.encodeTexts(ctx, texts, false)
-	return collect(sequences, c.classification), err
+	return mapSequences(sequences, c.classification), err
 }
 
 // ClassifyPairs is Classify for a model that compares two texts, such as a premise and a hypothesis.
 func (c *Classifier) ClassifyPairs(ctx context.Context, pairs []Pair) ([]Classification, error) {
 	sequences, err := c.encodePairs(ctx, pairs)
-	return collect(sequences, c.classification), err
+	return mapSequences(sequences, c.classification), err
 }
 
 func (c *Classifier) classification(_ int, s sequence) Classification {

@@ -78,5 +78,5 @@ func (e *Embedder) EmbedAfter(ctx context.Context, prompt string, texts []string
 	sequences, err := e.encode(ctx, len(texts), func(i int) sequence {
 		return sequence{Encoding: tokenize(prompt+texts[i], false), prompt: leftOut}
 	})
-	return collect(sequences, func(_ int, s sequence) Embedding { return Embedding{s.result, s.Truncated} }), err
+	return mapSequences(sequences, func(_ int, s sequence) Embedding { return Embedding{s.result, s.Truncated} }), err
 }

@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/hub"
@@ -32,8 +30,8 @@ type encoder struct {
 	maxTokens int
 
 	program  *weft.Program
-	width    int  // of a result
-	perToken bool // or else each text has one result
+	width    int  // the values in one result
+	perToken bool // each token has a result, and not each text
 	threads  int
 	batcher  batcher
 }
@@ -54,7 +52,7 @@ type backbone interface {
 	firstStates(in encoderInputs) ops.Tensor // [texts, width]
 	textLogits(in encoderInputs) ops.Tensor  // [texts, labels]
 	tokenLogits(in encoderInputs) ops.Tensor // [tokens, labels]
-	pricing() pricing
+	costModel() costModel
 }
 
 // encoderInputs are a run's texts, end to end.
@@ -65,7 +63,8 @@ type encoderInputs struct {
 	nn.Packing
 }
 
-// openEncoder reads all but the weights. If the model must have a head, that is how its architecture's name ends.
+// openEncoder reads everything but the weights. The name of the model's architecture must end in head,
+// such as "ForTokenClassification".
 func openEncoder(ctx context.Context, model, head string, options []Option) (e *encoder, err error) {
 	e = &encoder{}
 	if e.options, err = configure(options); err != nil {
@@ -135,7 +134,8 @@ func (c encoderConfig) padID() int {
 	return 0
 }
 
-// compile loads the weights. The head gives [texts, width], or [tokens, width].
+// compile reads the weights, from safetensors or else from an ONNX file, and makes the program.
+// The head gives its results, which are [texts, width] or [tokens, width].
 func (e *encoder) compile(ctx context.Context, head func(backbone, encoderInputs) ops.Tensor) error {
 	var network backbone
 	native, err := openBERT(ctx, e.repo, e.config)
@@ -148,7 +148,7 @@ func (e *encoder) compile(ctx context.Context, head func(backbone, encoderInputs
 		if noONNX != nil {
 			return fmt.Errorf("%w, and an ONNX file cannot stand in: %w", err, noONNX)
 		}
-		network = exportedModel{model, e.config.padID()}
+		network = onnxModel{model, e.config.padID()}
 	default:
 		return err
 	}
@@ -176,8 +176,8 @@ func (e *encoder) compile(ctx context.Context, head func(backbone, encoderInputs
 		return err
 	}
 	e.threads = cmp.Or(e.options.threads, runtime.GOMAXPROCS(0))
-	e.batcher = batcher{run: e.run, pricing: network.pricing(), runners: e.threads}
-	if e.options.threads > 0 { // the compiler's cap is on each run
+	e.batcher = batcher{run: e.run, costModel: network.costModel(), runners: e.threads}
+	if e.options.threads > 0 { // weft.Threads caps each run, so only one may go at a time
 		e.batcher.runners = 1
 	}
 	return nil
@@ -190,99 +190,6 @@ func (e *encoder) labels() []string {
 		labels[i] = cmp.Or(e.config.Labels[strconv.Itoa(i)], "LABEL_"+strconv.Itoa(i))
 	}
 	return labels
-}
-
-// A sequence is one text or pair on its way through the model.
-type sequence struct {
-	tokenizer.Encoding
-	prompt int
-	result []float32
-}
-
-// A Pair is two texts that a model reads together, such as a query and a passage.
-type Pair struct{ First, Second string }
-
-func (e *encoder) encodeTexts(ctx context.Context, texts []string, spans bool) ([]sequence, error) {
-	return e.encode(ctx, len(texts), func(i int) sequence {
-		return sequence{Encoding: e.tokenizer.Encode(texts[i], tokenizer.Options{MaxTokens: e.maxTokens, Spans: spans})}
-	})
-}
-
-func (e *encoder) encodePairs(ctx context.Context, pairs []Pair) ([]sequence, error) {
-	return e.encode(ctx, len(pairs), func(i int) sequence {
-		return sequence{Encoding: e.tokenizer.EncodePair(pairs[i].First, pairs[i].Second, tokenizer.Options{MaxTokens: e.maxTokens})}
-	})
-}
-
-// encode tokenises n sequences, and returns them in order with their results.
-func (e *encoder) encode(ctx context.Context, n int, tokenize func(int) sequence) ([]sequence, error) {
-	const share = 64
-	sequences := make([]sequence, n)
-	err := inParallel(ctx, (n+share-1)/share, e.threads, func(_ context.Context, part int) error {
-		for i := part * share; i < min(n, (part+1)*share); i++ {
-			if sequences[i] = tokenize(i); len(sequences[i].IDs) == 0 {
-				return fmt.Errorf("text %d has no tokens, and %s adds none of its own", i, e.repo)
-			}
-		}
-		return nil
-	})
-	if err == nil {
-		err = e.batcher.compute(ctx, sequences)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return sequences, nil
-}
-
-// collect makes an answer of each sequence.
-func collect[T any](sequences []sequence, answer func(int, sequence) T) []T {
-	answers := slices.Grow([]T(nil), len(sequences))
-	for i, s := range sequences {
-		answers = append(answers, answer(i, s))
-	}
-	return answers
-}
-
-// inParallel does n parts, at most limit at once, until one fails.
-func inParallel(ctx context.Context, n, limit int, do func(ctx context.Context, part int) error) error {
-	if n == 1 && ctx.Err() == nil {
-		return do(ctx, 0)
-	}
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(limit)
-	for part := 0; part < n && running.Err() == nil; part++ {
-		group.Go(func() error { return do(running, part) })
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
-}
-
-// run gives sequences their results, in one run of the program.
-func (e *encoder) run(ctx context.Context, b batch) error {
-	ids, types := make([]int32, 0, b.tokens), make([]int32, 0, b.tokens)
-	lengths, prompts := make([]int32, len(b.sequences)), make([]int32, len(b.sequences))
-	for i, s := range b.sequences {
-		ids, types = append(ids, s.IDs...), append(types, s.TypeIDs...)
-		lengths[i], prompts[i] = int32(len(s.IDs)), int32(s.prompt)
-	}
-	vector := func(v []int32) graph.Array { return graph.ArrayOf(v, len(v)) }
-	inputs := weft.Arrays{"ids": vector(ids), "types": vector(types), "lengths": vector(lengths), "prompts": vector(prompts)}
-	outputs, err := e.program.Run(ctx, inputs, weft.Size("longest", b.longest))
-	if err != nil {
-		return err
-	}
-	results, err := graph.Data[float32](outputs["results"])
-	if err != nil {
-		return err
-	}
-	for _, s := range b.sequences {
-		size := e.width
-		if e.perToken {
-			size *= len(s.IDs)
-		}
-		s.result, results = slices.Clone(results[:size]), results[size:] // a result that is kept must not keep its whole run's
-	}
-	return nil
 }
 
 // MaxTokens returns the length to which a text or a pair is cut, special tokens included.

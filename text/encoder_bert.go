@@ -18,9 +18,10 @@ import (
 
 // An encoderFamily says how an architecture differs from BERT.
 type encoderFamily struct {
-	prefix             string   // of the encoder's weights, in a checkpoint that has a head
-	renames            []string // the family's words, each followed by BERT's
-	afterPad, relative bool
+	prefix   string   // of the encoder's weights, in a checkpoint that has a head
+	renames  []string // the family's words, each followed by BERT's
+	afterPad bool     // positions count from the padding token's id
+	relative bool     // attention has a bias for relative positions
 	// A text's logits come from its first token, through two layers.
 	pooler, classifier string
 	between            func(ops.Tensor) ops.Tensor
@@ -148,4 +149,4 @@ func (m *bertModel) tokenLogits(in encoderInputs) ops.Tensor {
 	return m.linear("classifier", m.states(in))
 }
 
-func (m *bertModel) pricing() pricing { return pricing{width: m.options.Width} }
+func (m *bertModel) costModel() costModel { return costModel{width: m.options.Width} }

@@ -9,14 +9,14 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-// An exportedModel is an ONNX file with the inputs and outputs that Hugging Face's exporters give it.
-type exportedModel struct {
+// An onnxModel is an ONNX file with the inputs and outputs that Hugging Face's exporters give it.
+type onnxModel struct {
 	*onnx.Model
 	padID int
 }
 
 // output runs the model on padded texts, and returns the first of the named outputs that it has.
-func (m exportedModel) output(in encoderInputs, rank int, names ...string) ops.Tensor {
+func (m onnxModel) output(in encoderInputs, rank int, names ...string) ops.Tensor {
 	g, mask := in.ids.Graph(), in.Mask()
 	known := map[string]ops.Tensor{
 		"input_ids":      ops.Choose(mask, in.Pad(in.ids), m.padID),
@@ -48,16 +48,16 @@ func (m exportedModel) output(in encoderInputs, rank int, names ...string) ops.T
 	return output.Require(shape.Condition{A: output.Dim(0), B: in.texts}, "the ONNX file must give a row for each text").Cast(graph.Float32)
 }
 
-func (m exportedModel) states(in encoderInputs) ops.Tensor {
+func (m onnxModel) states(in encoderInputs) ops.Tensor {
 	return in.Unpad(m.output(in, 3, "last_hidden_state", "token_embeddings"))
 }
 
-func (m exportedModel) firstStates(in encoderInputs) ops.Tensor { return in.First(m.states(in)) }
-func (m exportedModel) textLogits(in encoderInputs) ops.Tensor  { return m.output(in, 2, "logits") }
+func (m onnxModel) firstStates(in encoderInputs) ops.Tensor { return in.First(m.states(in)) }
+func (m onnxModel) textLogits(in encoderInputs) ops.Tensor  { return m.output(in, 2, "logits") }
 
-func (m exportedModel) tokenLogits(in encoderInputs) ops.Tensor {
+func (m onnxModel) tokenLogits(in encoderInputs) ops.Tensor {
 	return in.Unpad(m.output(in, 3, "logits"))
 }
 
-// pricing takes the width to be BERT's, which matters little beside the padding.
-func (exportedModel) pricing() pricing { return pricing{width: 768, padded: true} }
+// costModel takes the width to be BERT's, which matters little beside the padding.
+func (onnxModel) costModel() costModel { return costModel{width: 768, padded: true} }

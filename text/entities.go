@@ -47,7 +47,7 @@ func OpenRecognizer(ctx context.Context, model string, options ...Option) (*Reco
 // Recognize returns the entities of each text, in order.
 func (r *Recognizer) Recognize(ctx context.Context, texts []string) ([]Recognition, error) {
 	sequences, err := r.encodeTexts(ctx, texts, true)
-	return collect(sequences, func(i int, s sequence) Recognition {
+	return mapSequences(sequences, func(i int, s sequence) Recognition {
 		return Recognition{entities(texts[i], words(texts[i], s.Spans), r.tags, s.result), s.Truncated}
 	}), err
 }
@@ -55,7 +55,7 @@ func (r *Recognizer) Recognize(ctx context.Context, texts []string) ([]Recogniti
 // A word is some bytes of a text, and the first of their tokens.
 type word struct{ start, end, token int }
 
-// words follows the tokenizer, but also parts what one that splits only at spaces would join.
+// words returns the tokenizer's words, cut again at punctuation and the like, since some tokenizers split only at spaces.
 func words(text string, spans []tokenizer.Span) (found []word) {
 	for token, span := range spans {
 		if span.Text < 0 {
@@ -65,7 +65,7 @@ func words(text string, spans []tokenizer.Span) (found []word) {
 		if start == span.End {
 			continue
 		}
-		if n := len(found) - 1; n >= 0 && spans[found[n].token].Word == span.Word && (start < found[n].end || !parts(text[:found[n].end], text[start:])) {
+		if n := len(found) - 1; n >= 0 && spans[found[n].token].Word == span.Word && (start < found[n].end || !isBoundary(text[:found[n].end], text[start:])) {
 			found[n].end = max(found[n].end, span.End)
 		} else {
 			found = append(found, word{start, span.End, token})
@@ -74,8 +74,8 @@ func words(text string, spans []tokenizer.Span) (found []word) {
 	return found
 }
 
-// parts says whether punctuation, or a script that is written without spaces, lies where two texts meet.
-func parts(before, after string) bool {
+// isBoundary says whether punctuation, or a script that is written without spaces, lies where two texts meet.
+func isBoundary(before, after string) bool {
 	last, _ := utf8.DecodeLastRuneInString(before)
 	first, _ := utf8.DecodeRuneInString(after)
 	alone := func(r rune) bool { return unicode.In(r, unicode.Punct, unicode.Han, unicode.Hiragana, unicode.Thai) }

@@ -75,7 +75,7 @@ func OpenGenerator(ctx context.Context, model string, options ...Option) (*Gener
 // Close frees the weights and the cache. Calls in progress then fail.
 func (g *Generator) Close() error { return g.model.Close() }
 
-// Tokenizer returns the model's.
+// Tokenizer returns the model's tokenizer.
 func (g *Generator) Tokenizer() *tokenizer.Tokenizer { return g.model.Tokenizer }
 
 // MaxTokens returns the model's context: the most tokens that it can read.
@@ -112,7 +112,7 @@ func (g *Generator) encode(r Request, reply bool) (ids []int32, err error) {
 		if prompt, err = g.render(r.Messages, reply); err != nil {
 			return nil, err
 		}
-		start = nil // the template spells it
+		start = nil // the template writes those tokens itself
 	}
 	if !utf8.ValidString(prompt) {
 		return nil, errors.New("the prompt is not UTF-8 text")

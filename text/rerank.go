@@ -52,7 +52,7 @@ func OpenReranker(ctx context.Context, model string, options ...Option) (*Rerank
 // Score returns the relevance of each pair, in order.
 func (r *Reranker) Score(ctx context.Context, pairs []Pair) ([]Relevance, error) {
 	sequences, err := r.encodePairs(ctx, pairs)
-	return collect(sequences, func(i int, s sequence) Relevance { return Relevance{i, s.result[0], s.Truncated} }), err
+	return mapSequences(sequences, func(i int, s sequence) Relevance { return Relevance{i, s.result[0], s.Truncated} }), err
 }
 
 // Rank returns the relevance of each passage to a query, the best first.

@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/text/internal/decoder"
@@ -19,11 +20,11 @@ import (
 type Session struct {
 	generator *Generator
 	cleanup   runtime.Cleanup
+	busy      atomic.Bool
 
-	mu         sync.Mutex
-	sequence   *decoder.Sequence
-	generating bool
-	closed     bool
+	mu       sync.Mutex
+	sequence *decoder.Sequence
+	closed   bool
 }
 
 // NewSession returns a session that has read nothing, and takes no memory until it does.
@@ -99,14 +100,14 @@ func (s *Session) generate(ctx context.Context, r Request, yield func(Token, err
 	if err != nil {
 		return err
 	}
-	choose, spell, stop := newSampler(r.Sampling), model.Tokenizer.NewDecoder(), stopper{stops: r.Stop}
+	sampler, decode, stop := newSampler(r.Sampling), model.Tokenizer.NewDecoder(), stopper{stops: r.Stop}
 	if len(r.Messages) == 0 {
-		spell.Add(ids[len(ids)-1]) // so that a space at the start of the continuation stays
+		decode.Add(ids[len(ids)-1]) // so that a space at the start of the continuation stays
 	}
 	logits, err := s.read(ctx, ids)
 	for count := 1; err == nil; count++ {
 		var token Token
-		if token.ID, err = choose.next(logits); err != nil {
+		if token.ID, err = sampler.next(logits); err != nil {
 			break
 		}
 		switch {
@@ -118,15 +119,15 @@ func (s *Session) generate(ctx context.Context, r Request, yield func(Token, err
 			token.End = ContextFull
 		}
 		if token.End != EndOfText {
-			token.Text = spell.Add(token.ID)
+			token.Text = decode.Add(token.ID)
 		}
 		if token.End != "" {
-			token.Text += spell.Flush()
+			token.Text += decode.Flush()
 		}
 		if stop.filter(&token); !yield(token, nil) || token.End != "" {
 			break
 		}
-		logits, err = s.feed(ctx, -1, token.ID)
+		logits, err = s.feed(ctx, len(ids)+count-1, token.ID)
 	}
 	return err
 }
@@ -143,16 +144,10 @@ func (r Request) check() error {
 
 // exclusively keeps other calls from changing the sequence, without holding the lock while the user's loop runs.
 func (s *Session) exclusively(do func() error) error {
-	swap := func(generating bool) (was bool) {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		was, s.generating = s.generating, generating
-		return was
-	}
-	if swap(true) {
+	if s.busy.Swap(true) {
 		return errors.New("the session is in use: fork it to work on two texts at once")
 	}
-	defer swap(false)
+	defer s.busy.Store(false)
 	return do()
 }
 
@@ -167,15 +162,13 @@ func (s *Session) read(ctx context.Context, ids []int32) ([]float32, error) {
 	return s.feed(ctx, kept, ids[kept:]...)
 }
 
-// feed adds tokens after the first so many, or after all if that is negative.
+// feed keeps the start of the sequence, and adds tokens to that.
 func (s *Session) feed(ctx context.Context, kept int, ids ...int32) ([]float32, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return nil, fmt.Errorf("session: %w", weft.ErrClosed)
 	}
-	if kept >= 0 {
-		s.sequence.Truncate(kept)
-	}
+	s.sequence.Truncate(kept)
 	return s.sequence.Feed(ctx, ids...)
 }

@@ -50,7 +50,7 @@ func fetch(ctx context.Context, m cache.Model, revision, file string) (commit st
 		}
 	}
 	if old, _ := os.ReadFile(m.Ref(revision)); !cache.IsCommit(revision) && string(old) != f.commit {
-		_ = record(m.Ref(revision), f.commit) // likewise
+		_ = record(m.Ref(revision), f.commit) // the cache may be read-only
 	}
 	return f.commit, nil
 }
@@ -91,11 +91,10 @@ func (s server) install(ctx context.Context, m cache.Model, f remoteFile, path s
 	if err != nil {
 		return err
 	}
-	_ = os.Remove(path)                                                            // a link whose blob was deleted
-	if cache.IsSet("HF_HUB_DISABLE_SYMLINKS") || os.Symlink(target, path) != nil { // Windows lets few users make one
-		if os.Link(blob, path) != nil {
-			return os.Rename(blob, path)
-		}
+	_ = os.Remove(path) // there may be a link whose blob was deleted
+	// Windows lets few users make a symbolic link, and some file systems have no hard ones.
+	if !cache.IsSet("HF_HUB_DISABLE_SYMLINKS") && os.Symlink(target, path) == nil || os.Link(blob, path) == nil {
+		return nil
 	}
-	return nil
+	return os.Rename(blob, path)
 }

@@ -10,7 +10,7 @@ import (
 // bpe starts from characters, and joins the neighbours whose merge comes first in its list until none has one.
 type bpe struct {
 	ids            map[string]int32
-	letters        []int32 // the ids of the first characters again, or -1
+	letters        []int32 // a faster table of the ids of the lowest code points, with -1 for none
 	merges         map[[2]int32]merge
 	prefix, suffix string // mark the characters after a word's first, and its last
 	unknown        int32  // or -1 to drop such characters

@@ -55,8 +55,8 @@ func (c *class) search(r rune) bool {
 	return passed%2 == 1
 }
 
-// lowering returns a function that gives a character's small letter.
-func lowering() func(rune) rune {
+// lowerCaser returns a function that gives a character's small letter.
+func lowerCaser() func(rune) rune {
 	recent := map[rune]rune{}
 	for pair := range slices.Chunk(tables()["lower"], 2) {
 		recent[pair[0]] = pair[1]

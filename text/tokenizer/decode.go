@@ -10,46 +10,46 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// A speller is a step that turns a token's spelling into the bytes that it stands for.
-type speller func(token string, first bool) string
+// A tokenDecoder is a step that turns a token's spelling into the bytes that it stands for.
+type tokenDecoder func(token string, first bool) string
 
-// spelling is what a Decoder needs to know of the decoding steps.
-type spelling struct {
-	spellers []speller
+// decoding is what a Decoder needs to know of the decoding steps.
+type decoding struct {
+	decoders []tokenDecoder
 	byteWise bool   // added tokens are not spelled in byte-level BPE's letters, so they stay as they are
-	stripped string // comes off the start of the whole text
-	strips   int    // so many times at most
+	stripped string // a prefix that is cut from the whole text
+	strips   int    // the most times that it is cut
 }
 
 var cleanups = [][2]string{{" .", "."}, {" ?", "?"}, {" !", "!"}, {" ,", ","}, {" ' ", "'"}, {" n't", "n't"},
 	{" 'm", "'m"}, {" do not", " don't"}, {" 's", "'s"}, {" 've", "'ve"}, {" 're", "'re"}}
 
-func newSpelling(steps step) (sp spelling, err error) {
+func newDecoding(steps step) (d decoding, err error) {
 	if steps.Type == "" {
-		return spelling{spellers: []speller{spaced}}, nil
+		return decoding{decoders: []tokenDecoder{spaced}}, nil
 	}
 	fused := false // the steps that follow see the whole text
 	for _, s := range steps.flat() {
 		switch {
 		case s.Type == "Fuse":
 			fused = true
-		case fused && s.Type == "Strip" && s.Stop == 0 && sp.strips == 0:
-			sp.stripped, sp.strips = s.Content, s.Start
+		case fused && s.Type == "Strip" && s.Stop == 0 && d.strips == 0:
+			d.stripped, d.strips = s.Content, s.Start
 		case fused:
-			return sp, fmt.Errorf("the decoder %q is not supported once the tokens are joined", s.Type)
+			return d, fmt.Errorf("the decoder %q is not supported once the tokens are joined", s.Type)
 		default:
-			spell, err := s.speller()
+			decode, err := s.tokenDecoder()
 			if err != nil {
-				return sp, err
+				return d, err
 			}
-			sp.spellers, sp.byteWise = append(sp.spellers, spell), s.Type == "ByteLevel"
-			fused = sp.byteWise
+			d.decoders, d.byteWise = append(d.decoders, decode), s.Type == "ByteLevel"
+			fused = d.byteWise
 		}
 	}
-	return sp, nil
+	return d, nil
 }
 
-func (s step) speller() (speller, error) {
+func (s step) tokenDecoder() (tokenDecoder, error) {
 	switch s.Type {
 	case "ByteLevel":
 		return fromByteLetters, nil
@@ -134,8 +134,8 @@ func (d *Decoder) Add(id int32) string {
 		return ""
 	}
 	if !added || !d.t.byteWise {
-		for _, spell := range d.t.spellers {
-			text = spell(text, !d.started)
+		for _, decode := range d.t.decoders {
+			text = decode(text, !d.started)
 		}
 	}
 	for d.started = true; d.strips > 0 && text != ""; d.strips-- {
@@ -152,17 +152,17 @@ func (d *Decoder) Add(id int32) string {
 		}
 	}
 	d.pending = text[whole:]
-	return valid(text[:whole])
+	return toValidUTF8(text[:whole])
 }
 
 // Flush ends the text. It returns U+FFFD if a character was left unfinished, and otherwise nothing.
 func (d *Decoder) Flush() string {
 	rest := d.pending
 	d.pending = ""
-	return valid(rest)
+	return toValidUTF8(rest)
 }
 
-func valid(text string) string {
+func toValidUTF8(text string) string {
 	if !utf8.ValidString(text) {
 		text, _ = unicode.UTF8.NewDecoder().String(text) // it replaces, and never fails
 	}

@@ -161,7 +161,7 @@ type step struct {
 	Stop    int    `json:"stop"`
 }
 
-func isSet(flag *bool, fallback bool) bool { return *cmp.Or(flag, &fallback) }
+func flagOr(flag *bool, fallback bool) bool { return *cmp.Or(flag, &fallback) }
 
 func sequence(steps ...step) step { return step{Type: "Sequence", Processors: steps} }
 
@@ -185,8 +185,8 @@ func (s *step) UnmarshalJSON(text []byte) error {
 	return fmt.Errorf("a step with no type is not supported: %.60s", text)
 }
 
-// each builds the steps of a sequence, and joins what they give.
-func each[T any](s step, build func(step) ([]T, error)) (all []T, err error) {
+// buildEach builds the steps of a sequence, and joins what they give.
+func buildEach[T any](s step, build func(step) ([]T, error)) (all []T, err error) {
 	for _, part := range s.flat() {
 		built, err := build(part)
 		if err != nil {

@@ -1,8 +1,6 @@
 package tokenizer
 
-import (
-	"math"
-)
+import "math"
 
 // Options say what an encoding should hold. The truncation and padding in a tokenizer's own file are ignored.
 type Options struct {

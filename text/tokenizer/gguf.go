@@ -18,7 +18,7 @@ const (
 	userDefined
 )
 
-// space is how SentencePiece writes one.
+// space is how SentencePiece writes a space.
 const space = "▁"
 
 // A ggufVocabulary is a tokenizer as a GGUF file holds it.

@@ -45,18 +45,18 @@ type bertSettings struct {
 	StripAccents *bool                `json:"strip_accents"`
 	ChineseChars *bool                `json:"tokenize_chinese_chars"`
 	Added        map[int32]addedToken `json:"added_tokens_decoder"`
-	Unknown      name                 `json:"unk_token"`
-	CLS          name                 `json:"cls_token"`
-	SEP          name                 `json:"sep_token"`
-	Pad          name                 `json:"pad_token"`
-	Mask         name                 `json:"mask_token"`
-	Others       []name               `json:"additional_special_tokens"`
+	Unknown      tokenName            `json:"unk_token"`
+	CLS          tokenName            `json:"cls_token"`
+	SEP          tokenName            `json:"sep_token"`
+	Pad          tokenName            `json:"pad_token"`
+	Mask         tokenName            `json:"mask_token"`
+	Others       []tokenName          `json:"additional_special_tokens"`
 }
 
-// A name is a special token's spelling, which is saved as a string or as an added token.
-type name string
+// A tokenName is a special token's spelling, which is saved as a string or as an added token.
+type tokenName string
 
-func (n *name) UnmarshalJSON(text []byte) error {
+func (n *tokenName) UnmarshalJSON(text []byte) error {
 	if text[0] != '{' {
 		return json.Unmarshal(text, (*string)(n))
 	}
@@ -76,7 +76,7 @@ func loadBERT(ctx context.Context, repo *hub.Repo, words string) (*Tokenizer, er
 	if class, _, _ := strings.Cut(s.Class, "Tokenizer"); !slices.Contains(bertClasses, class) {
 		return nil, fmt.Errorf("the tokenizer_class %s is not supported without a tokenizer.json", s.Class)
 	}
-	if !isSet(s.Basic, true) || len(s.NeverSplit) > 0 {
+	if !flagOr(s.Basic, true) || len(s.NeverSplit) > 0 {
 		return nil, errors.New("never_split, and turning off do_basic_tokenize, are not supported")
 	}
 	var spellings []string

@@ -34,7 +34,7 @@ func (s step) normalizers() ([]normalizer, error) {
 }
 
 func (s step) bertNormalizers() (steps []normalizer) {
-	if isSet(s.CleanText, true) {
+	if flagOr(s.CleanText, true) {
 		control := classOf("control")
 		unclean := func(r rune) bool { return r != ' ' && (control.has(r) || unicode.IsSpace(r)) }
 		steps = append(steps, func(w *writer, p piece) piece {
@@ -45,14 +45,14 @@ func (s step) bertNormalizers() (steps []normalizer) {
 			})
 		})
 	}
-	if isSet(s.ChineseChars, true) {
+	if flagOr(s.ChineseChars, true) {
 		ideograph := classOf("ideograph")
 		steps = append(steps, func(w *writer, p piece) piece {
 			return w.rewrite(p, ideograph.has, func(r rune, from extent) { w.write(" "+string(r)+" ", from) })
 		})
 	}
-	lower := isSet(s.Lowercase, true)
-	if isSet(s.StripAccents, lower) {
+	lower := flagOr(s.Lowercase, true)
+	if flagOr(s.StripAccents, lower) {
 		steps = append(steps, normalForm("NFD"), drop(classOf("accent")))
 	}
 	if lower {
@@ -66,7 +66,7 @@ func drop(unwanted *class) normalizer {
 }
 
 func lowercase() normalizer {
-	small := lowering()
+	small := lowerCaser()
 	return func(w *writer, p piece) piece {
 		return w.rewrite(p, func(r rune) bool { return small(r) != r }, func(r rune, from extent) {
 			if w.writeRune(small(r), from); r == 'İ' { // the one letter that becomes two

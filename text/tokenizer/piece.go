@@ -11,8 +11,8 @@ type extent struct{ start, end int }
 // A piece is a stretch of text on its way through the steps.
 type piece struct {
 	text    string
-	origins []extent // for each byte, the character of the user's text that it came from; nil if nobody asks
-	added   *addedToken
+	origins []extent    // for each byte, the character of the user's text that it came from; nil unless spans are wanted
+	added   *addedToken // set if the piece is that token
 }
 
 func (p piece) slice(start, end int) piece {
@@ -93,7 +93,7 @@ func (w *writer) rewrite(p piece, wanted func(rune) bool, change func(r rune, fr
 	return w.rest(p, copied)
 }
 
-// rest finishes a changed copy of p, which has got so far. If that is nowhere, p serves as it is.
+// rest finishes a changed copy of p, whose first bytes have been dealt with. If none has, it returns p itself.
 func (w *writer) rest(p piece, copied int) piece {
 	if copied == 0 {
 		return p

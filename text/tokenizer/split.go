@@ -110,7 +110,7 @@ func rewriting(change normalizer) splitter {
 
 // prependScheme says which pieces Metaspace puts a space before.
 func (s step) prependScheme() string {
-	if !isSet(s.AddPrefixSpace, true) {
+	if !flagOr(s.AddPrefixSpace, true) {
 		return "never"
 	}
 	return cmp.Or(s.PrependScheme, "always")
@@ -127,14 +127,14 @@ func (s step) metaspace() ([]splitter, error) {
 		}
 		return w.prepend(s.Replacement, p)
 	})}
-	if isSet(s.Split, true) {
+	if flagOr(s.Split, true) {
 		steps = append(steps, split(findString(s.Replacement), withNext, false))
 	}
 	return steps, nil
 }
 
 func (s step) byteLevel() (steps []splitter, err error) {
-	if isSet(s.AddPrefixSpace, true) {
+	if flagOr(s.AddPrefixSpace, true) {
 		steps = append(steps, rewriting(func(w *writer, p piece) piece {
 			if p.text[0] == ' ' {
 				return p
@@ -142,7 +142,7 @@ func (s step) byteLevel() (steps []splitter, err error) {
 			return w.prepend(" ", p)
 		}))
 	}
-	if isSet(s.UseRegex, true) {
+	if flagOr(s.UseRegex, true) {
 		find, err := findRegex(gpt2Words)
 		if err != nil {
 			return nil, err

@@ -35,8 +35,8 @@ func newProcessor(steps step) (p processor, err error) {
 	p.single, p.pair = template{{}}, template{{}, {text: 1, typeID: 1}}
 	templates := 0
 	for _, s := range steps.flat() {
-		if (s.Type == "ByteLevel" || s.Type == "RobertaProcessing") && isSet(s.TrimOffsets, true) {
-			p.trims = append(p.trims, isSet(s.AddPrefixSpace, true))
+		if (s.Type == "ByteLevel" || s.Type == "RobertaProcessing") && flagOr(s.TrimOffsets, true) {
+			p.trims = append(p.trims, flagOr(s.AddPrefixSpace, true))
 		}
 		switch s.Type {
 		case "ByteLevel":

@@ -21,7 +21,7 @@ type Tokenizer struct {
 	steps []splitter // from a text to its words
 	model model
 	processor
-	spelling
+	decoding
 
 	ids          map[string]int32 // of the model's tokens
 	addedIDs     map[string]int32
@@ -47,12 +47,12 @@ func (d *description) build() (*Tokenizer, error) {
 	}
 	d.Model.inferType()
 	t := &Tokenizer{ids: d.Model.Vocab.ids, addedIDs: map[string]int32{}, added: map[int32]addedToken{}}
-	normalizers, badNormalizer := each(d.Normalizer, step.normalizers)
-	splitters, badSplitter := each(d.PreTokenizer, step.splitters)
+	normalizers, badNormalizer := buildEach(d.Normalizer, step.normalizers)
+	splitters, badSplitter := buildEach(d.PreTokenizer, step.splitters)
 	var badModel, badProcessor, badDecoder error
 	t.model, badModel = d.Model.build()
 	t.processor, badProcessor = newProcessor(d.PostProcessor)
-	t.spelling, badDecoder = newSpelling(d.Decoder)
+	t.decoding, badDecoder = newDecoding(d.Decoder)
 	if err := cmp.Or(badModel, badNormalizer, badSplitter, badProcessor, badDecoder); err != nil {
 		return nil, err
 	}
@@ -62,17 +62,17 @@ func (d *description) build() (*Tokenizer, error) {
 		}
 		return p
 	}
-	raw, normalized := t.add(d.AddedTokens, normalize)
+	raw, normalized := t.addTokens(d.AddedTokens, normalize)
 	t.steps = append([]splitter{raw, rewriting(normalize), normalized}, splitters...)
 	t.needsOrigins = slices.ContainsFunc(d.PreTokenizer.flat(), func(s step) bool { return s.PrependScheme == "first" })
-	if err := cmp.Or(t.list(t.ids), t.list(t.addedIDs)); err != nil {
+	if err := cmp.Or(t.listTokens(t.ids), t.listTokens(t.addedIDs)); err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-// add returns the steps that find the added tokens, before normalising and after.
-func (t *Tokenizer) add(tokens []addedToken, normalize normalizer) (before, after splitter) {
+// addTokens records the added tokens, and returns the steps that find them, before normalising and after.
+func (t *Tokenizer) addTokens(tokens []addedToken, normalize normalizer) (before, after splitter) {
 	raw, normalized := newTrie(0), newTrie(0)
 	for i := range tokens {
 		token := &tokens[i]
@@ -90,7 +90,8 @@ func (t *Tokenizer) add(tokens []addedToken, normalize normalizer) (before, afte
 	return extracting(raw, tokens), extracting(normalized, tokens)
 }
 
-func (t *Tokenizer) list(ids map[string]int32) error {
+// listTokens enters a vocabulary in the table from ids to spellings.
+func (t *Tokenizer) listTokens(ids map[string]int32) error {
 	for token, id := range ids {
 		if id < 0 || id > maxID {
 			return fmt.Errorf("token %q has the id %d, which is not from 0 to %d", token, id, maxID)

@@ -8,7 +8,7 @@ import (
 // A trie finds the keys that a text starts with.
 type trie struct {
 	edges map[edge]node
-	ascii [utf8.RuneSelf]node // the edges from the root again, where most searches end
+	ascii [utf8.RuneSelf]node // a faster copy of the root's edges, where most searches end
 }
 
 type edge struct {

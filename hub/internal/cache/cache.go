@@ -93,7 +93,7 @@ func IsSet(variable string) bool {
 	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(os.Getenv(variable)))
 }
 
-// Exists follows links.
+// Exists says whether there is a file at path. A link whose target is gone is none.
 func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil

@@ -13,18 +13,18 @@ const pageSize = 32
 // A cache holds the keys and values of all a model's sequences, in pages. Sequences with one beginning share its
 // pages, and one that would write to a shared page copies it first. Page 0 stays empty, to fill the tables of shorter sequences.
 //
-// It is [layers, 2, keyHeads, capacity, pageSize, headSize]. So a page has a piece in each *plane*, and
-// a head that reads neighbouring pages reads one run of memory.
+// It is [layers, 2, keyHeads, capacity, pageSize, headSize]. A plane is one head's keys or values in one layer.
+// A page has a piece in each plane, so a head that reads neighbouring pages reads one run of memory.
 type cache struct {
 	config
 
-	// These are for whoever has the model's turn.
+	// The queue's turn guards these.
 	floats   []float32
 	capacity int
 
 	mu    sync.Mutex
-	users []int   // of each page
-	free  []int32 // the lowest last
+	users []int   // each page's reference count
+	free  []int32 // sorted, so that the lowest page is taken first, from the end
 }
 
 func newCache(c config) *cache { return &cache{config: c, users: []int{1}} }
@@ -44,7 +44,8 @@ func (c *cache) reserve(more int) error {
 	if pages <= c.capacity {
 		return nil
 	}
-	capacity, size := (pages+pages/2)|1, pageSize*c.headSize // odd, or all planes would share the same sets of the processor's caches
+	// The capacity is odd, or all planes would fall in the same sets of the processor's caches.
+	capacity, size := (pages+pages/2)|1, pageSize*c.headSize
 	floats, err := graph.Data[float32](graph.Zeros(graph.Float32, c.planes(), capacity, size)) // unlike make, it can refuse
 	if err != nil {
 		return err

@@ -28,17 +28,17 @@ type Options struct {
 
 // A Model is safe for concurrent use.
 type Model struct {
-	Tokenizer  *tokenizer.Tokenizer
-	Chat       Chat
-	Stops      []int32 // the tokens that end a text
-	Context    int     // the most tokens in a sequence
-	Vocabulary int     // the number of logits
+	Tokenizer *tokenizer.Tokenizer
+	Chat      Chat
+	Stops     []int32 // the tokens that end a text
+	Context   int     // the most tokens in a sequence
 
 	queue
-	cache   *cache
-	program *weft.Program
+	cache      *cache
+	program    *weft.Program
+	vocabulary int // the number of logits
 
-	// These are for whoever has the queue's turn.
+	// The queue's turn guards these.
 	closed                      bool
 	call                        *weft.Call
 	bound                       sizes
@@ -74,9 +74,8 @@ func Open(ctx context.Context, name string, o Options) (*Model, error) {
 		return nil, err
 	}
 	m := &Model{Tokenizer: c.tokenizer, Chat: c.chat, Stops: c.stops, Context: c.context,
-		cache: newCache(c.config), program: program, fresh: make([][]float32, 2*c.layers)}
-	m.Vocabulary, _ = logits.Dim(-1).Int()
-	m.init()
+		queue: newQueue(), cache: newCache(c.config), program: program, fresh: make([][]float32, 2*c.layers)}
+	m.vocabulary, _ = logits.Dim(-1).Int()
 	return m, nil
 }
 
@@ -124,7 +123,7 @@ func (m *Model) run(ctx context.Context, batch []*request) error {
 	logits := m.logits
 	for i, r := range batch {
 		r.pages = m.cache.store(r.pages, r.held, m.fresh, i*s.count, s.count)
-		size := r.wanted * m.Vocabulary
+		size := r.wanted * m.vocabulary
 		r.logits, logits = append(r.logits[:0], logits[:size]...), logits[size:]
 	}
 	return nil
@@ -140,7 +139,7 @@ func (m *Model) bind(s sizes) (err error) {
 		"table": resized(&m.table, s.sequences, s.length), "wanted": resized(&m.wanted, s.wanted),
 		"pages": graph.ArrayOf(c.floats, c.layers, 2, c.keyHeads, s.pages, pageSize, c.headSize),
 	}
-	outputs := weft.Arrays{"logits": resized(&m.logits, s.wanted, m.Vocabulary)}
+	outputs := weft.Arrays{"logits": resized(&m.logits, s.wanted, m.vocabulary)}
 	for i := range m.fresh {
 		outputs[freshName(i/2, i%2)] = resized(&m.fresh[i], s.sequences, s.count, c.keyHeads, c.headSize)
 	}

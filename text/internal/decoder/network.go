@@ -36,7 +36,8 @@ func (n network) vocabulary() network {
 }
 
 func (n network) embed(name string, ids ops.Tensor) ops.Tensor {
-	return n.matrix(n.prefix+name+".weight", n.vocabulary().bits).Rows(ids).Contiguous() // or it might lie with the tokens innermost, of which there is often one
+	// Without Contiguous the compiler might put the tokens innermost, and there is often only one.
+	return n.matrix(n.prefix+name+".weight", n.vocabulary().bits).Rows(ids).Contiguous()
 }
 
 // linear adds a bias if the checkpoint has one.

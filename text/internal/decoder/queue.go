@@ -20,8 +20,8 @@ type request struct {
 // A queue gathers requests into runs. There is no goroutine of its own: whichever caller
 // gets the turn runs its request, and with it all that are waiting with as many tokens.
 type queue struct {
-	turn    chan struct{} // full while someone has it
-	changed chan struct{} // tells that one to look at expected again
+	turn    chan struct{} // a lock that a select can wait for: full while it is held
+	changed chan struct{} // wakes the holder when no request is expected any more
 	batch   []*request
 
 	mu       sync.Mutex
@@ -34,7 +34,7 @@ type queue struct {
 // drift into groups that take turns, and with more of it a slow reader would hold up the others.
 const patience = 0.25
 
-func (q *queue) init() { q.turn, q.changed = make(chan struct{}, 1), make(chan struct{}, 1) }
+func newQueue() queue { return queue{turn: make(chan struct{}, 1), changed: make(chan struct{}, 1)} }
 
 // submit returns once r has been run, here or by another caller.
 func (m *Model) submit(ctx context.Context, r *request) error {
@@ -58,7 +58,7 @@ func (m *Model) submit(ctx context.Context, r *request) error {
 	return <-r.done
 }
 
-// arrive ends the wait for a sequence, which has either a request or none for now.
+// arrive stops the next run from waiting for r, and queues r if its sequence is requesting more.
 func (q *queue) arrive(r *request, requesting bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -86,6 +86,7 @@ func remove(list *[]*request, r *request) bool {
 	return len(*list) < before
 }
 
+// lead makes one run of the caller's own request and those that can join it. The caller has the turn.
 func (m *Model) lead(ctx context.Context, own *request) {
 	single := len(own.tokens) == 1
 	if single {
@@ -122,7 +123,7 @@ func (q *queue) awaitExpected() {
 	}
 }
 
-// take removes a request from those that wait, and as many of its like as fit in a run, the oldest first.
+// take removes a request from those that wait, and as many with the same number of tokens as fit in a run, the oldest first.
 func (q *queue) take(own *request) []*request {
 	q.mu.Lock()
 	defer q.mu.Unlock()

@@ -68,7 +68,7 @@ func (s *Sequence) Loss(ctx context.Context, tokens []int32) (loss float64, err 
 		if err := s.feed(ctx, part, len(part)); err != nil {
 			return 0, err
 		}
-		for logits := range slices.Chunk(s.request.logits, s.model.Vocabulary) {
+		for logits := range slices.Chunk(s.request.logits, s.model.vocabulary) {
 			peak, total := slices.Max(logits), 0.0
 			for _, logit := range logits {
 				total += math.Exp(float64(logit - peak))
@@ -89,8 +89,8 @@ func (s *Sequence) check(tokens []int32) error {
 // checkIDs keeps one sequence's mistake from failing a run that others share.
 func (m *Model) checkIDs(tokens []int32) error {
 	for _, id := range tokens {
-		if id < 0 || int(id) >= m.Vocabulary {
-			return fmt.Errorf("there is no token %d: the model has %d", id, m.Vocabulary)
+		if id < 0 || int(id) >= m.vocabulary {
+			return fmt.Errorf("there is no token %d: the model has %d", id, m.vocabulary)
 		}
 	}
 	return nil
