@@ -123,15 +123,6 @@ func reduced(n *graph.Node, terms interval) interval {
 	return interval{}
 }
 
-// termCount returns how many terms go into each element of a reduction.
-func termCount(n *graph.Node) shape.Dim {
-	count := shape.Const(1)
-	for _, axis := range n.Attrs.Axes {
-		count = count.Mul(n.Args[0].Shape[axis])
-	}
-	return count
-}
-
 // A bounder finds the intervals of one graph's nodes, as they are asked for.
 type bounder struct {
 	graph  *graph.Graph

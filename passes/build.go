@@ -45,11 +45,21 @@ func (b builder) literal(s graph.Scalar) *graph.Node {
 	return b.node(graph.Literal, graph.Attrs{Scalar: s})
 }
 
+// word returns an int32.
+func (b builder) word(value int) *graph.Node { return b.literal(graph.Int32.Int(int64(value))) }
+
+// splat returns the word whose four bytes are the same.
+func (b builder) splat(each uint8) *graph.Node { return b.word(int(int32(uint32(each) * everyByte))) }
+
 func (b builder) cast(x *graph.Node, to graph.DType) *graph.Node {
 	if x.DType == to {
 		return x
 	}
 	return b.node(graph.Cast, graph.Attrs{DType: to}, x)
+}
+
+func (b builder) bitcast(x *graph.Node, to graph.DType) *graph.Node {
+	return b.node(graph.Bitcast, graph.Attrs{DType: to}, x)
 }
 
 // spread broadcasts x to the old node's shape.
@@ -60,6 +70,10 @@ func (b builder) spreadTo(x *graph.Node, sizes shape.Shape) *graph.Node {
 		return x
 	}
 	return b.node(graph.Expand, graph.Attrs{Shape: sizes}, x)
+}
+
+func (b builder) zeros(like *graph.Node) *graph.Node {
+	return b.spreadTo(b.literal(like.DType.Int(0)), like.Shape)
 }
 
 func (b builder) not(x *graph.Node) *graph.Node {
@@ -73,6 +87,10 @@ func (b builder) size(dtype graph.DType, n shape.Dim) *graph.Node {
 	return b.node(graph.Size, graph.Attrs{DType: dtype, Shape: shape.Shape{n}})
 }
 
+func (b builder) iota(dtype graph.DType, count shape.Dim) *graph.Node {
+	return b.node(graph.Iota, graph.Attrs{DType: dtype, Shape: shape.Shape{count}})
+}
+
 // A portion is a slice along one axis. The zero portion is the whole tensor.
 type portion struct {
 	axis, step   int
@@ -81,34 +99,6 @@ type portion struct {
 
 func (b builder) slice(x *graph.Node, c portion) *graph.Node {
 	return b.node(graph.Slice, graph.Attrs{Axis: c.axis, Start: c.start, Count: c.count, Step: c.step}, x)
-}
-
-// sourceAxis returns the axis of a view's operand that is the given axis of the view, or -1.
-func sourceAxis(x *graph.Node, axis int) int {
-	if !x.Op.IsView() {
-		return -1
-	}
-	from, source := x.Args[0].Shape, -1
-	switch x.Op {
-	case graph.Permute:
-		source = x.Attrs.Axes[axis]
-	case graph.Expand:
-		source = axis - len(x.Shape) + len(from)
-	case graph.Reshape:
-		for i := range from {
-			if from[i] == x.Shape[axis] && from[:i].Size() == x.Shape[:axis].Size() && from[i+1:].Size() == x.Shape[axis+1:].Size() {
-				source = i
-			}
-		}
-	case graph.Slice, graph.Window, graph.Stretch, graph.Pad:
-		if axis != x.Attrs.Axis && axis < len(from) && (x.Op != graph.Pad || hasBits(x.Args[1], 0)) {
-			source = axis
-		}
-	}
-	if source < 0 || from[source] != x.Shape[axis] {
-		return -1
-	}
-	return source
 }
 
 // viewLike applies a view to n, which differs from the view's operand in shape only along the source of an axis.

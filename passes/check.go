@@ -84,7 +84,6 @@ func (b builder) worstIndex(indices *graph.Node, size shape.Dim) *graph.Node {
 	}
 
 	// Counted from the lowest good index, without a sign, all bad ones lie above all good ones.
-	worst := b.node(graph.Reduce, graph.Attrs{Combine: graph.Max, Axes: node.Axes(indices)},
-		b.cast(b.op(graph.Sub, b.cast(indices, signed), lowest), unsigned))
+	worst := b.reduce(graph.Max, b.cast(b.op(graph.Sub, b.cast(indices, signed), lowest), unsigned), node.Axes(indices)...)
 	return b.node(graph.Reshape, graph.Attrs{}, b.cast(b.op(graph.Add, b.cast(worst, signed), lowest), reported))
 }

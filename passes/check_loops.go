@@ -9,7 +9,7 @@ import (
 )
 
 // deferChecks makes each counted loop carry the worst index that its steps have met in each place, and checks that afterwards.
-// A step then needs no reduction, and no look from the runtime. A loop with a flag keeps its checks, or a bad index might keep it going.
+// A step then needs no reduction, and the runtime need not inspect it. A loop with a flag keeps its checks, or a bad index might keep it going.
 func deferChecks(ctx context.Context, g *graph.Graph) *graph.Graph {
 	return rewriteControl(ctx, g, func(b builder, args []*graph.Node) []*graph.Node {
 		c := b.old.Attrs.Control
@@ -52,15 +52,15 @@ func deferChecks(ctx context.Context, g *graph.Graph) *graph.Graph {
 // isFixed reports whether a check is the same for every step.
 func isFixed(check graph.Check) bool { return check.Index.Op == graph.Literal }
 
-// distancesOf returns the operand of the reduction in a culprit that worstIndex made.
-func distancesOf(culprit *graph.Node) *graph.Node {
-	for culprit.Op != graph.Reduce {
-		culprit = culprit.Args[0]
+// distancesOf returns the operand of the reduction behind a check's index, which worstIndex or checkSegments made.
+func distancesOf(index *graph.Node) *graph.Node {
+	for index.Op != graph.Reduce {
+		index = index.Args[0]
 	}
-	return culprit.Args[0]
+	return index.Args[0]
 }
 
-// withDistances copies such a culprit, with another operand for its reduction.
+// withDistances copies such an index, with another operand for its reduction.
 func (b builder) withDistances(n, distances *graph.Node) *graph.Node {
 	if n.Op == graph.Reduce {
 		return b.Copy(n, []*graph.Node{distances})

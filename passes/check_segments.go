@@ -23,11 +23,7 @@ func (b builder) checkSegments(x, bounds *graph.Node) *graph.Node {
 		return b.slice(b.cast(bounds, compared), portion{a.Axis, 1, shape.Const(start), count})
 	}
 	bad := b.op(graph.Or, b.op(graph.Less, side(1), side(0)), b.op(graph.Less, b.size(compared, size), side(1)))
-	along := shape.Of(1)
-	for range len(x.Shape) - 1 - a.Axis {
-		along = append(along, shape.Const(1))
-	}
-	numbers := b.reshape(b.node(graph.Iota, graph.Attrs{DType: unsigned, Shape: shape.Shape{count}}), along.With(0, count))
+	numbers := b.reshape(b.iota(unsigned, count), ones(len(x.Shape)-a.Axis).With(0, count))
 	none := b.literal(unsigned.Int(0))
 	culprits := b.op(graph.Select, bad, b.op(graph.Add, numbers, b.literal(unsigned.Int(1))), none)
 	culprit := b.reduce(graph.Max, culprits, node.Axes(bounds)...)

@@ -25,7 +25,7 @@ const (
 // points. One reduced axis is cut into chunks of up to 32 elements, packed four to
 // a word, and a chunk's sum is a chain of DotBytes. So the sum over a block of
 // quantised weights is no reduction any more, and can sit inside the sum over blocks.
-func findDots(ctx context.Context, g *graph.Graph, way machine.Dot) *graph.Graph {
+func findDots(ctx context.Context, g *graph.Graph, dotKind machine.Dot) *graph.Graph {
 	if !hasBytes(g) {
 		return g
 	}
@@ -45,7 +45,7 @@ func findDots(ctx context.Context, g *graph.Graph, way machine.Dot) *graph.Graph
 		length := func(axis int) int { return kernel.Estimate(product.Shape[axis]) }
 		for _, axis := range slices.SortedStableFunc(slices.Values(b.old.Attrs.Axes), func(i, j int) int { return length(j) - length(i) }) {
 			if length(axis) >= minDotTerms {
-				if n := (wordPacker{b, product, known, way}).contract(axis); n != nil {
+				if n := (wordPacker{b, product, known, dotKind}).contract(axis); n != nil {
 					return n
 				}
 			}
@@ -72,10 +72,7 @@ func (p wordPacker) contract(axis int) *graph.Node {
 	if !okX || !okY || wide && (x.largeZero || y.largeZero) {
 		return nil
 	}
-	terms := shape.Const(1)
-	for _, reduced := range p.old.Attrs.Axes {
-		terms = terms.Mul(p.product.Shape[reduced])
-	}
+	terms := termCount(p.old)
 	_, most := terms.Range()
 	overflows := wide && most > math.MaxInt32/largestTerm
 	c := contraction{p, axis, !overflows && p.separates(x, axis) && p.separates(y, axis), terms}
@@ -90,24 +87,19 @@ func (p wordPacker) contract(axis int) *graph.Node {
 // point: along every other reduced axis its bytes change, and that does not.
 func (p wordPacker) separates(w words, axis int) bool {
 	size := func(n *graph.Node, reduced int) shape.Dim {
-		if n == nil || p.own(n, reduced) < 0 {
+		if n == nil || alignedAxis(n, p.product, reduced) < 0 {
 			return shape.Const(1)
 		}
-		return n.Shape[p.own(n, reduced)]
+		return n.Shape[alignedAxis(n, p.product, reduced)]
 	}
 	return !slices.ContainsFunc(p.old.Attrs.Axes, func(reduced int) bool {
 		return reduced != axis && (size(w.steps[0], reduced) != p.product.Shape[reduced] || !size(w.zero, reduced).Is(1))
 	})
 }
 
-// own returns which of n's axes lines up with one of the product's. It is negative if none does.
-func (p wordPacker) own(n *graph.Node, axis int) int {
-	return axis - len(p.product.Shape) + len(n.Shape)
-}
-
 // centred sums (x-a)(y-b), as the sum of xy, less b times that of x, less a times that of y-b.
 func (c contraction) centred(x, y words) *graph.Node {
-	if c.way == machine.SignedDot {
+	if c.dotKind == machine.SignedDot {
 		for _, pair := range [][2]words{{x, y}, {y, x}} {
 			if codes, other := pair[0], pair[1]; codes.isOffset() && other.signed && other.zero == nil {
 				return c.chain(graph.DotSigned, graph.Int32.Int(signBits), codes, other)
@@ -131,7 +123,7 @@ func (c contraction) centred(x, y words) *graph.Node {
 // dot sums products of bytes. DotBytes takes one operand of each signedness, so if they are alike, one
 // of them is moved by 128. A processor that wants both signed has them moved as they are packed.
 func (c contraction) dot(x, y words) *graph.Node {
-	switch signedOnly := c.way == machine.SignedDot; {
+	switch signedOnly := c.dotKind == machine.SignedDot; {
 	case signedOnly && x.signed && y.signed:
 		return c.chain(graph.DotSigned, graph.Scalar{}, x, y)
 	case signedOnly && !x.signed && x.flipped != nil && (y.signed || y.flipped != nil):
@@ -176,7 +168,7 @@ func (c contraction) chain(op graph.Op, scalar graph.Scalar, x, y words) *graph.
 	}
 	var axes []int
 	for _, reduced := range c.old.Attrs.Axes {
-		if own := c.own(sum, reduced); own >= 0 {
+		if own := alignedAxis(sum, c.product, reduced); own >= 0 {
 			axes = append(axes, own)
 		}
 	}
@@ -190,8 +182,8 @@ func (c contraction) count() *graph.Node {
 	}
 	length := c.product.Shape[c.axis]
 	chunks, steps := chunksOf(length)
-	left := c.less(c.size(graph.Int32, length), c.word(4*steps), c.node(graph.Iota, graph.Attrs{DType: graph.Int32, Shape: shape.Shape{chunks}}))
-	along := slices.Repeat(shape.Of(1), len(c.product.Shape)).With(c.axis, chunks)
+	left := c.less(c.size(graph.Int32, length), c.word(4*steps), c.iota(graph.Int32, chunks))
+	along := ones(len(c.product.Shape)).With(c.axis, chunks)
 	return c.node(graph.Reshape, graph.Attrs{Shape: along}, c.op(graph.Min, left, c.word(4*steps)))
 }
 
@@ -204,7 +196,7 @@ func (c contraction) sum(x *graph.Node, axes ...int) *graph.Node {
 	if !slices.ContainsFunc(axes, func(axis int) bool { return !x.Shape[axis].Is(1) }) {
 		return x
 	}
-	return c.node(graph.Reduce, graph.Attrs{Combine: graph.Add, Axes: axes}, x)
+	return c.reduce(graph.Add, x, axes...)
 }
 
 // chunksOf divides an axis into chunks of some words each, with as little padding as it can.

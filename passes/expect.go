@@ -24,15 +24,14 @@ func expectSizes(ctx context.Context, g *graph.Graph) *graph.Graph {
 			fixed = append(fixed, shape.Symbols(n.Shape...)...)
 		}
 	}
-	var nodes []*graph.Node
+	ofState := func(a shape.Atom) bool { return slices.Contains(fixed, a) }
 	for part := range g.Nested() {
-		nodes = append(nodes, part.All()...)
-	}
-	for _, n := range nodes {
-		for _, size := range n.Shape {
-			if _, static := size.Int(); !static && !seen[size] && ctx.Err() == nil {
-				seen[size] = true
-				e.lengthen(size, slices.DeleteFunc(shape.Symbols(size), func(a shape.Atom) bool { return slices.Contains(fixed, a) }))
+		for _, n := range part.All() {
+			for _, size := range n.Shape {
+				if _, static := size.Int(); !static && !seen[size] && ctx.Err() == nil {
+					seen[size] = true
+					e.lengthen(size, slices.DeleteFunc(shape.Symbols(size), ofState))
+				}
 			}
 		}
 	}
@@ -44,9 +43,8 @@ func expectSizes(ctx context.Context, g *graph.Graph) *graph.Graph {
 
 func (e expectations) apply(ctx context.Context, g *graph.Graph) *graph.Graph {
 	return rewrite(ctx, g, func(b builder, args []*graph.Node) *graph.Node {
-		n, a := b.Copy(b.old, args), *b.old.Attrs
-		a.Shape, a.Start, a.Count, a.Before, a.After = e.inAll(a.Shape), e.in(a.Start), e.in(a.Count), e.in(a.Before), e.in(a.After)
-		n.Shape, n.Attrs = e.inAll(n.Shape), &a
+		n := b.Copy(b.old, args)
+		n.Shape, n.Attrs = shape.Shape(shape.Index(n.Shape).Map(e.in)), new(mapSizes(*n.Attrs, e.in))
 		return n
 	})
 }
@@ -73,5 +71,3 @@ func (e expectations) lengthen(size shape.Dim, symbols []shape.Atom) {
 func (e expectations) in(d shape.Dim) shape.Dim {
 	return d.Substitute(func(a shape.Atom) shape.Dim { return kernel.Expecting(a, e[a]) })
 }
-
-func (e expectations) inAll(s shape.Shape) shape.Shape { return shape.Shape(shape.Index(s).Map(e.in)) }

@@ -5,12 +5,8 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
-	"github.com/weft-tensor/weft/internal/batch"
 	"github.com/weft-tensor/weft/passes/internal/node"
 )
-
-// mostHoisted is how many times more elements than a step slices and stacks any one node may have outside the loop.
-const mostHoisted = 8
 
 // A motion says how often a node of a loop's body is computed.
 type motion uint8
@@ -34,25 +30,6 @@ func hoist(ctx context.Context, g *graph.Graph) *graph.Graph {
 		}
 		return b.hoisted(args, motions)
 	})
-}
-
-// isMovable reports whether n is a loop whose body's sizes are all known outside it.
-func isMovable(n *graph.Node) bool {
-	return n.Op == graph.Loop && !slices.ContainsFunc(n.Bodies()[0].All(), func(n *graph.Node) bool { return n.Op == graph.Measure })
-}
-
-// roomOf returns how many elements for each step a node may have outside a loop. A loop may be there to save memory.
-func roomOf(loop *graph.Node) (room float64) {
-	c := loop.Attrs.Control
-	for i := c.Carried; i < c.Carried+c.Sliced; i++ {
-		if loop.Args[i].Op != graph.Iota {
-			room += node.Elements(c.Bodies[0].Inputs()[i])
-		}
-	}
-	for _, o := range c.Bodies[0].Outputs()[c.Carried:] {
-		room += node.Elements(o.Node)
-	}
-	return mostHoisted * room
 }
 
 // motionsOf decides for each node of a loop's body.
@@ -87,49 +64,6 @@ func motionsOf(loop *graph.Node) []motion {
 	return motions
 }
 
-// An image gives, by ID, what stands for the nodes of a body.
-type image []*graph.Node
-
-func (im image) of(nodes ...*graph.Node) (list []*graph.Node) {
-	for _, n := range nodes {
-		list = append(list, im[n.ID()])
-	}
-	return list
-}
-
-func (im image) set(nodes, to []*graph.Node) {
-	for i, n := range nodes {
-		im[n.ID()] = to[i]
-	}
-}
-
-// forAllSteps adds n outside its loop, with an axis for the steps if any operand has one.
-func (b builder) forAllSteps(n *graph.Node, im image, hasSteps func(*graph.Node) bool) {
-	var batched []bool
-	for _, arg := range n.Args {
-		batched = append(batched, hasSteps(arg))
-	}
-	if slices.Contains(batched, true) {
-		im[n.ID()] = batch.Node(b.Graph, n, im.of(n.Args...), batched, b.old.Attrs.Count)
-	} else {
-		im[n.ID()] = b.Copy(n, im.of(n.Args...))
-	}
-}
-
-// forOneStep adds the chosen nodes of a body, and its checks, and returns its outputs.
-func (b builder) forOneStep(body *graph.Graph, im image, chosen func(*graph.Node) bool) []*graph.Node {
-	for _, n := range body.All() {
-		if n.Op != graph.Input && chosen(n) {
-			im[n.ID()] = b.Copy(n, im.of(n.Args...))
-		}
-	}
-	for _, check := range body.Checks {
-		check.Index = im[check.Index.ID()]
-		b.Checks = append(b.Checks, check)
-	}
-	return im.of(body.Roots()[:len(body.Outputs())]...)
-}
-
 // hoisted rebuilds the old loop, and returns its results.
 func (b builder) hoisted(args []*graph.Node, motions []motion) []*graph.Node {
 	c, r := b.old.Attrs.Control, repetitionOf(b.old)
@@ -149,7 +83,7 @@ func (b builder) hoisted(args []*graph.Node, motions []motion) []*graph.Node {
 		inside := slices.Clone(outside)
 		inside.set(parameters, slices.Concat(carried, sliced))
 		return b.forOneStep(body, inside, func(n *graph.Node) bool {
-			return motions[n.ID()] == eachStep || isNumber(n)
+			return motions[n.ID()] == eachStep || isUniform(n)
 		})
 	})
 	for i, o := range body.Outputs() {

@@ -14,8 +14,8 @@ func inferUsed(ctx context.Context, g *graph.Graph) *graph.Graph {
 }
 
 // inferShapes runs each live node's shape rule, and records on the graph every
-// condition that the rules leave to the run. Afterwards passes may treat sizes
-// that met as equal.
+// condition that the rules leave to the run. Afterwards passes may treat two sizes
+// as equal if a rule requires them to be.
 func inferShapes(ctx context.Context, g *graph.Graph) *graph.Graph {
 	seen := map[shape.Condition]bool{}
 	require := func(out *graph.Graph, site graph.Site, conditions shape.Conditions, err error) {
@@ -32,7 +32,7 @@ func inferShapes(ctx context.Context, g *graph.Graph) *graph.Graph {
 	out := rewrite(ctx, g, func(b builder, args []*graph.Node) *graph.Node {
 		_, _, conditions, err := b.old.Infer()
 		require(b.Graph, b.old.Site, conditions, err)
-		if b.old.Op == graph.Loop { // unlike a branch's, its body's bind every run
+		if b.old.Op == graph.Loop { // the requirements of a loop's body bind every run, unlike those of a branch's side
 			body := b.old.Bodies()[0]
 			for _, r := range body.Requirements {
 				if !slices.ContainsFunc(shape.MeasuredIn(r.A, r.B), body.Measures) {
@@ -82,10 +82,7 @@ func settleBroadcasts(ctx context.Context, g *graph.Graph) *graph.Graph {
 		if b.old.Op == graph.Input {
 			return nil
 		}
-		a := *b.old.Attrs
-		a.Shape = shape.Shape(shape.Index(a.Shape).Map(plain))
-		a.Start, a.Count, a.Before, a.After = plain(a.Start), plain(a.Count), plain(a.Before), plain(a.After)
-		return b.node(b.old.Op, a, args...)
+		return b.node(b.old.Op, mapSizes(*b.old.Attrs, plain), args...)
 	})
 }
 

@@ -18,12 +18,12 @@ const (
 	roundingPrice = 10      // for each input, to round it, or to mark it for a sparse sum
 	startPrice    = 20_000  // of the stages that round them
 	sparsePrice   = 0.55    // of a term whose input is often zero
-	fewRows       = 16      // for each weight, up to which a product waits for memory
-	cachedWeights = 1 << 20 // in a matrix of a model that is small enough not to
+	fewRows       = 16      // below which a product waits for memory
+	cachedWeights = 1 << 20 // in one matrix, up to which the model is taken to stay in cache
 )
 
-// A sum of up to this many terms spends its time on its inputs and results. In bytes, such sums
-// made image models at most 4% faster, and up to twice as far from float32.
+// A sum of up to this many terms spends its time on its inputs and results. Taking such sums
+// in bytes makes image models at most 4% faster, and up to doubles their error.
 const shortSum = 96
 
 // The prices of a term of a 3x3 convolution in Winograd's large tiles. With other windows they do not beat bytes.
@@ -48,7 +48,7 @@ func roundProducts(ctx context.Context, g *graph.Graph, options Options) *graph.
 		return g
 	}
 	var known origins
-	sizing := decideSizes(g)
+	sizing := feedsSizes(g)
 	return rewrite(ctx, g, func(b builder, args []*graph.Node) *graph.Node {
 		if !node.IsReduce(b.old, graph.Add) || b.old.DType != graph.Float32 || args[0].Op != graph.Mul {
 			return nil
@@ -63,9 +63,9 @@ func roundProducts(ctx context.Context, g *graph.Graph, options Options) *graph.
 			return nil
 		}
 		aligned := func(n *graph.Node) *graph.Node {
-			return b.reshape(n, append(slices.Repeat(shape.Of(1), len(product.Shape)-len(n.Shape)), n.Shape...))
+			return b.reshape(n, append(ones(len(product.Shape)-len(n.Shape)), n.Shape...))
 		}
-		r := rounding{builder: b, way: options.Dot, input: aligned(x), weights: aligned(w), positive: known[x.ID()].positive}
+		r := rounding{builder: b, dotKind: options.Dot, input: aligned(x), weights: aligned(w), nonNegative: known[x.ID()].nonNegative}
 		axis, bytes, floats := 0, math.Inf(1), 1.0
 		for _, r.axis = range b.old.Attrs.Axes {
 			if price, rival := r.prices(product.Shape); price < bytes {
@@ -92,8 +92,8 @@ func roundProducts(ctx context.Context, g *graph.Graph, options Options) *graph.
 	})
 }
 
-// decideSizes tells, by ID, the nodes that a size from data depends on. Rounding those would change the shapes of results.
-func decideSizes(g *graph.Graph) []bool {
+// feedsSizes tells, by ID, the nodes that a size from data depends on. Rounding those would change the shapes of results.
+func feedsSizes(g *graph.Graph) []bool {
 	sizing := make([]bool, len(g.All()))
 	for i, n := range slices.Backward(g.All()) {
 		if sizing[i] = sizing[i] || measures(n); sizing[i] {
@@ -118,11 +118,11 @@ func (r rounding) prices(product shape.Shape) (bytes, floats float64) {
 		return math.Inf(1), 1
 	}
 	count, words := r.blocks()
-	each, terms := wordPrices[r.way], max(likely(product), 1)
+	each, terms := wordPrices[r.dotKind], max(likely(product), 1)
 	rounding := roundingPrice * likely(source.Shape) / terms
 	bytes = float64(kernel.Estimate(count))*(float64(words)*each.word+each.block)/float64(length) + rounding + startPrice/terms
 	floats = min(1, r.winograd(product))
-	if r.positive {
+	if r.nonNegative {
 		floats = min(floats, sparsePrice+rounding)
 	}
 	return bytes, floats

@@ -43,7 +43,6 @@ func legalize(ctx context.Context, g *graph.Graph) *graph.Graph {
 
 // unroll returns the old node applied to x, over some axes, if it is a reduction short enough to write out.
 func (b builder) unroll(axes []int, x *graph.Node) *graph.Node {
-	attrs := *b.old.Attrs
 	axes = slices.DeleteFunc(slices.Clone(axes), func(axis int) bool { return x.Shape[axis].Is(1) })
 	switch {
 	case b.old.Op != graph.Reduce || len(axes) > 1:
@@ -57,7 +56,7 @@ func (b builder) unroll(axes []int, x *graph.Node) *graph.Node {
 	}
 	total := b.term(x, axes[0], 0)
 	for i := 1; i < terms; i++ {
-		total = b.op(attrs.Combine, total, b.term(x, axes[0], i))
+		total = b.op(b.old.Attrs.Combine, total, b.term(x, axes[0], i))
 	}
 	return total
 }
@@ -70,7 +69,7 @@ func (b builder) term(x *graph.Node, axis, at int) *graph.Node {
 	}
 	factors := slices.Clone(x.Args)
 	for i, f := range factors {
-		if own := axis - len(x.Shape) + len(f.Shape); own >= 0 && !f.Shape[own].Is(1) {
+		if own := alignedAxis(f, x, axis); own >= 0 && !f.Shape[own].Is(1) {
 			factors[i] = b.slice(f, along(own))
 		}
 	}

@@ -96,7 +96,7 @@ func (c portion) ofOperand(n, arg *graph.Node) (portion, bool) {
 	case c == portion{}, n.Op == graph.Reduce, n.Op == graph.Contiguous:
 		return c, true
 	case n.Op == graph.Expand, n.Op.IsElementwise():
-		if c.axis -= len(n.Shape) - len(arg.Shape); c.axis < 0 || arg.Shape[c.axis].Is(1) {
+		if c.axis = alignedAxis(arg, n, c.axis); c.axis < 0 || arg.Shape[c.axis].Is(1) {
 			return portion{}, true
 		}
 		return c, true

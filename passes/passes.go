@@ -138,6 +138,7 @@ func (s step) apply(ctx context.Context, g *graph.Graph, verify bool) (*graph.Gr
 	return g, nil
 }
 
+// prune drops dead nodes, as every rewrite does.
 func prune(ctx context.Context, g *graph.Graph) *graph.Graph {
 	return rewrite(ctx, g, func(builder, []*graph.Node) *graph.Node { return nil })
 }

@@ -1,6 +1,7 @@
 package passes
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -52,7 +53,7 @@ func postpone(ctx context.Context, g *graph.Graph) *graph.Graph {
 }
 
 func inOrder(nodes []*graph.Node) []*graph.Node {
-	return slices.Compact(slices.SortedFunc(slices.Values(nodes), func(a, b *graph.Node) int { return int(a.ID() - b.ID()) }))
+	return slices.Compact(slices.SortedFunc(slices.Values(nodes), func(a, b *graph.Node) int { return cmp.Compare(a.ID(), b.ID()) }))
 }
 
 // A lateness knows, by ID, which nodes of a loop's body change from step to step, and which a step cannot do without.

@@ -12,14 +12,14 @@ import (
 
 const (
 	sortedShare = 32      // elements for each one that is chosen, below which sorting them all is quicker
-	sortedRow   = 256     // and in a row that is not worth fusing with, likewise
+	sortedRow   = 256     // elements below which a row is sorted whole, unless a Rank could fuse with a reduction
 	entryTerms  = 1 << 14 // that a list's part of the axis must have for each entry, to repay filling the list
 	mostLists   = 64      // of one row
 	ampleLists  = 2048    // of all rows together, from which threads can share the rows instead
 )
 
-// streamRankings finds the sorts of which only a short start is used, and leaves a Rank for each. That
-// fuses with what it ranks. A Gather of those elements by those places takes them from the Rank too.
+// streamRankings finds the sorts of which only a short start is used, and replaces each by a Rank, which
+// fuses with what it ranks. A Gather of the same elements at the places found takes them from the Rank too.
 func streamRankings(ctx context.Context, g *graph.Graph) *graph.Graph {
 	if !slices.ContainsFunc(g.All(), isStartOfSort) {
 		return g
@@ -72,7 +72,7 @@ func (b builder) firstOf(sort *graph.Node, count shape.Dim) (values, places *gra
 		if x.DType.Size() == 4 {
 			unsigned = graph.Uint32
 		}
-		return b.cast(b.node(graph.Bitcast, graph.Attrs{DType: unsigned}, field(i)), graph.Int64)
+		return b.cast(b.bitcast(field(i), unsigned), graph.Int64)
 	}
 	if values, places = field(0), word(1); fields > 2 {
 		places = b.op(graph.Or, places, b.op(graph.ShiftLeft, word(2), b.literal(graph.Int64.Int(32))))

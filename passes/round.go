@@ -21,10 +21,10 @@ const (
 // Each block of the input has a step of its own, and the weights of each result have one for them all.
 type rounding struct {
 	builder
-	way            machine.Dot
+	dotKind        machine.Dot
 	input, weights *graph.Node // with the product's rank
 	axis           int
-	positive       bool // no finite input is below 0
+	nonNegative    bool // no finite input is below 0
 }
 
 // blocks returns how many the axis has, and the words in each.
@@ -33,13 +33,13 @@ func (r rounding) blocks() (count shape.Dim, words int) { return chunksOf(r.inpu
 // levels returns the byte that stands for an input of 0, and how many steps from it the largest of a block lies.
 func (r rounding) levels() (zero, peak int) {
 	most := math.MaxUint8
-	switch r.way {
+	switch r.dotKind {
 	case machine.PairDot:
 		most = pairLevels
 	case machine.SignedDot:
 		return signBit, math.MaxInt8
 	}
-	if r.positive {
+	if r.nonNegative {
 		return 0, most
 	}
 	return (most + 1) / 2, most / 2
@@ -50,9 +50,8 @@ func (r rounding) sum(attrs graph.Attrs) *graph.Node {
 	x, xSteps := r.roundInput(r.input, r.axis)
 	w, wSteps := r.roundWeights()
 	sums := r.dots(x, w)
-	if zero, _ := r.levels(); zero != 0 && r.way != machine.SignedDot { // last, so that it takes no registers
-		zeros := r.integer(int(int32(uint32(zero) * everyByte)))
-		sums = r.op(graph.Sub, sums, r.op(graph.Contiguous, r.dots(zeros, w)))
+	if zero, _ := r.levels(); zero != 0 && r.dotKind != machine.SignedDot { // last, so that it takes no registers
+		sums = r.op(graph.Sub, sums, r.op(graph.Contiguous, r.dots(r.splat(uint8(zero)), w)))
 	}
 	terms := r.op(graph.Mul, r.cast(sums, graph.Float32), xSteps)
 	return r.op(graph.Mul, r.node(graph.Reduce, attrs, terms), wSteps)
@@ -60,8 +59,8 @@ func (r rounding) sum(attrs graph.Attrs) *graph.Node {
 
 // dots sums the products of each block's bytes.
 func (r rounding) dots(x, w *graph.Node) *graph.Node {
-	op, attrs, sums := graph.DotBytes, graph.Attrs{}, r.integer(0)
-	switch r.way {
+	op, attrs, sums := graph.DotBytes, graph.Attrs{}, r.word(0)
+	switch r.dotKind {
 	case machine.PairDot:
 		attrs.Scalar = graph.Int32.Int(graph.ShortChain)
 	case machine.SignedDot:
@@ -80,14 +79,6 @@ func (r rounding) dots(x, w *graph.Node) *graph.Node {
 	return sums
 }
 
-// underViews returns the tensor that x views, as far down as an axis stays whole.
-func underViews(x *graph.Node, axis int) *graph.Node {
-	if source := sourceAxis(x, axis); source >= 0 {
-		return underViews(x.Args[0], source)
-	}
-	return x
-}
-
 // roundInput returns words and steps, which differ from x in shape only along the axis. It rounds what lies under
 // the views, so that a window repeats no work. A pad's step is 0, so its bytes do not matter.
 func (r rounding) roundInput(x *graph.Node, axis int) (words, steps *graph.Node) {
@@ -99,7 +90,7 @@ func (r rounding) roundInput(x *graph.Node, axis int) (words, steps *graph.Node)
 	blocks := r.cut(r.moveAxis(x, axis, last), last, 1)
 	zero, peak := r.levels()
 	steps = r.op(graph.Contiguous, r.step(r.op(graph.Mul, r.peak(blocks, last+1), r.number(1/float64(peak)))))
-	words = r.pack(blocks, steps, last, zero, r.way == machine.SignedDot)
+	words = r.pack(blocks, steps, last, zero, r.dotKind == machine.SignedDot)
 	return r.moveAxis(r.rejoin(words, last), last, axis), r.moveAxis(r.rejoin(steps, last), last, axis)
 }
 
@@ -115,7 +106,7 @@ func (r rounding) roundWeights() (words, steps *graph.Node) {
 	slices.Sort(terms)
 	blocks := r.cut(w, axis, 1)
 	steps = r.op(graph.Mul, r.peak(blocks, terms...), r.number(1.0/math.MaxInt8))
-	if r.way == machine.PairDot {
+	if r.dotKind == machine.PairDot {
 		steps = r.op(graph.Max, steps, r.shortStep(r.cut(w, axis, 2), axis+1, terms))
 	}
 	steps = r.op(graph.Contiguous, r.step(steps))
@@ -146,7 +137,7 @@ func (r rounding) cut(x *graph.Node, axis, parts int) *graph.Node {
 
 // peak returns the largest magnitude along some axes. It compares bits, which is quicker, and puts NaNs on top too.
 func (r rounding) peak(x *graph.Node, axes ...int) *graph.Node {
-	magnitudes := r.op(graph.And, r.bitcast(x, graph.Int32), r.integer(math.MaxInt32))
+	magnitudes := r.op(graph.And, r.bitcast(x, graph.Int32), r.word(math.MaxInt32))
 	return r.bitcast(r.reduce(graph.Max, magnitudes, axes...), graph.Float32)
 }
 
@@ -158,15 +149,15 @@ func (r rounding) pack(blocks, steps *graph.Node, axis, zero int, signed bool) (
 	_, words := r.blocks()
 	factor := r.op(graph.Div, r.number(1), r.op(graph.Max, steps, r.number(leastStep)))
 	if signed {
-		packed = r.integer(signBits)
+		packed = r.word(signBits)
 	}
 	for i := range 4 {
 		quarter := r.slice(blocks, portion{axis + 1, 1, shape.Const(i * words), shape.Const(words)})
 		bits := r.bitcast(r.op(graph.MulAdd, quarter, factor, r.number(float64(roundingShift+zero))), graph.Int32)
 		if i == 0 {
-			bits = r.op(graph.And, bits, r.integer(math.MaxUint8))
+			bits = r.op(graph.And, bits, r.word(math.MaxUint8))
 		} else {
-			bits = r.op(graph.ShiftLeft, bits, r.integer(8*i))
+			bits = r.op(graph.ShiftLeft, bits, r.word(8*i))
 		}
 		if packed != nil {
 			bits = r.op(graph.Xor, packed, bits)
@@ -177,9 +168,3 @@ func (r rounding) pack(blocks, steps *graph.Node, axis, zero int, signed bool) (
 }
 
 func (r rounding) number(x float64) *graph.Node { return r.literal(graph.Float32.Float(x)) }
-
-func (r rounding) integer(x int) *graph.Node { return r.literal(graph.Int32.Int(int64(x))) }
-
-func (r rounding) bitcast(x *graph.Node, to graph.DType) *graph.Node {
-	return r.node(graph.Bitcast, graph.Attrs{DType: to}, x)
-}

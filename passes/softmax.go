@@ -24,7 +24,7 @@ func byReciprocal(b builder, args []*graph.Node) *graph.Node {
 	}
 	if mask, shown := b.unmask(x); mask != nil && weights == total.Args[0] {
 		x = b.op(graph.Select, mask, shown, b.literal(x.DType.Lowest()))
-		peak := b.node(graph.Reduce, graph.Attrs{Combine: graph.Max, Axes: total.Attrs.Axes}, x)
+		peak := b.reduce(graph.Max, x, total.Attrs.Axes...)
 		weights = b.op(graph.Select, mask, b.op(graph.Exp, b.op(graph.Sub, x, peak)), b.literal(x.DType.Int(0)))
 		total = b.node(graph.Reduce, *total.Attrs, weights)
 	}

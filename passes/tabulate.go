@@ -54,7 +54,7 @@ func tabulate(ctx context.Context, g *graph.Graph) *graph.Graph {
 		if functions[n] = f; !isByte(n.DType) || f.work < lookupWork || node.Elements(n) < fewestLooks {
 			return nil
 		}
-		table := b.reshape(b.cast(b.table(n, functions, map[*graph.Node]*graph.Node{}), graph.Int32), slices.Repeat(shape.Of(1), len(n.Shape)).With(0, shape.Const(byteValues)))
+		table := b.reshape(b.cast(b.table(n, functions, map[*graph.Node]*graph.Node{}), graph.Int32), ones(len(n.Shape)).With(0, shape.Const(byteValues)))
 		return b.cast(b.op(graph.Gather, b.op(graph.Contiguous, table), b.cast(b.cast(f.of, graph.Uint8), graph.Int32)), n.DType)
 	})
 }
@@ -66,7 +66,7 @@ func (b builder) table(n *graph.Node, functions map[*graph.Node]byteFunction, do
 	case n.Op == graph.Literal:
 		done[n] = b.literal(n.Attrs.Scalar)
 	case !computed:
-		done[n] = b.cast(b.node(graph.Iota, graph.Attrs{DType: graph.Int32, Shape: shape.Of(byteValues)}), n.DType)
+		done[n] = b.cast(b.iota(graph.Int32, shape.Const(byteValues)), n.DType)
 	default:
 		args := make([]*graph.Node, len(n.Args))
 		for i, arg := range n.Args {

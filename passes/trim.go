@@ -8,26 +8,6 @@ import (
 	"github.com/weft-tensor/weft/passes/internal/node"
 )
 
-func hasControl(g *graph.Graph) bool {
-	return slices.ContainsFunc(g.All(), func(n *graph.Node) bool { return n.Op.IsControl() })
-}
-
-// rewriteControl applies a rule to each Loop and Branch. It returns a node for each result that is used, or nil to change nothing.
-func rewriteControl(ctx context.Context, g *graph.Graph, rule func(b builder, args []*graph.Node) []*graph.Node) *graph.Graph {
-	if !hasControl(g) {
-		return g
-	}
-	results := map[*graph.Node][]*graph.Node{}
-	return rewrite(ctx, g, func(b builder, args []*graph.Node) *graph.Node {
-		if b.old.Op.IsControl() {
-			results[b.old] = rule(b, args)
-		} else if b.old.Op == graph.Result && results[b.old.Args[0]] != nil {
-			return results[b.old.Args[0]][b.old.Attrs.Index]
-		}
-		return nil
-	})
-}
-
 // trim leaves loops and branches only what they need, at any depth. Afterwards every result is used, or is carried
 // to one that is; every operand is read, and is no mere number; what is carried changes; and the steps and the side are not known.
 func trim(ctx context.Context, g *graph.Graph) *graph.Graph {
@@ -120,16 +100,6 @@ func restore[T any](list []T, kept []bool, some []T) []T {
 	return list
 }
 
-func (b builder) zeros(like *graph.Node) *graph.Node {
-	return b.spreadTo(b.literal(like.DType.Int(0)), like.Shape)
-}
-
-// isNumber reports whether a body should have a copy of an operand, which passes can then see.
-func isNumber(operand *graph.Node) bool {
-	_, uniform := node.Uniform(operand)
-	return uniform
-}
-
 // call inlines a body, with zeros for the operands that its needed results do not depend on.
 func (b builder) call(body *graph.Graph, operands []*graph.Node, u usage) []*graph.Node {
 	operands = slices.Clone(operands)
@@ -148,7 +118,7 @@ func (b builder) trimBranch(args []*graph.Node, u usage) []*graph.Node {
 	if value, known := node.Uniform(args[0]); known {
 		return b.call(bodies[1-value.Bits], args[1:], u)
 	}
-	if !slices.Contains(u.results, false) && !slices.Contains(u.operands, false) && !slices.ContainsFunc(args, isNumber) {
+	if !slices.Contains(u.results, false) && !slices.Contains(u.operands, false) && !slices.ContainsFunc(args, isUniform) {
 		return nil
 	}
 	side := func(i int) func() []*graph.Node {
@@ -174,7 +144,7 @@ func (b builder) trimLoop(args []*graph.Node, u usage) []*graph.Node {
 	for i := range c.Carried {
 		kept[i] = kept[i] && (body.Outputs()[i].Node != body.Inputs()[i] || i == 0 && c.While)
 	}
-	if !slices.Contains(kept, false) && !slices.Contains(u.operands, false) && !slices.ContainsFunc(args[c.Carried+c.Sliced:], isNumber) {
+	if !slices.Contains(kept, false) && !slices.Contains(u.operands, false) && !slices.ContainsFunc(args[c.Carried+c.Sliced:], isUniform) {
 		return nil
 	}
 	varies := slices.Concat(kept[:c.Carried], u.operands[c.Carried:][:c.Sliced])
@@ -197,9 +167,4 @@ func (b builder) onlyStep(args []*graph.Node, u usage) []*graph.Node {
 		results[i] = b.node(graph.Reshape, graph.Attrs{Shape: slices.Insert(slices.Clone(results[i].Shape), 0, b.old.Attrs.Count)}, results[i])
 	}
 	return results
-}
-
-// repetitionOf describes a Loop, but for its operands.
-func repetitionOf(n *graph.Node) graph.Repetition {
-	return graph.Repetition{Count: n.Attrs.Count, Backward: n.Attrs.Descending, While: n.Attrs.Control.While}
 }

@@ -48,22 +48,15 @@ type wordPacker struct {
 	builder
 	product *graph.Node
 	known   origins
-	way     machine.Dot
+	dotKind machine.Dot
 }
 
 type packing func(x *graph.Node, axis int) (words, bool)
 
-func (p wordPacker) word(bits int) *graph.Node { return p.literal(graph.Int32.Int(int64(bits))) }
-
-// everywhere returns the word whose bytes are all the same number.
-func (p wordPacker) everywhere(number uint8) *graph.Node {
-	return p.word(int(int32(uint32(number) * everyByte)))
-}
-
 // bytewise applies a bitwise op to every byte and a number.
 func (p wordPacker) bytewise(op graph.Op, w words, number uint8) words {
 	w.small, w.flipped = false, nil
-	return w.mapped(func(step *graph.Node) *graph.Node { return p.op(op, step, p.everywhere(number)) })
+	return w.mapped(func(step *graph.Node) *graph.Node { return p.op(op, step, p.splat(number)) })
 }
 
 // flip moves every byte by 128, to the other signedness.
@@ -77,7 +70,7 @@ func (p wordPacker) flip(w words) words {
 // operand packs an operand of n, which must not be broadcast along n's axis.
 func (p wordPacker) operand(n *graph.Node, which, axis int, pack packing) (words, bool) {
 	x := n.Args[which]
-	own := axis - len(n.Shape) + len(x.Shape)
+	own := alignedAxis(x, n, axis)
 	if own < 0 || x.Shape[own] != n.Shape[axis] {
 		return words{}, false
 	}
@@ -93,7 +86,7 @@ func (p wordPacker) factor(x *graph.Node, axis int) (words, bool) {
 		}
 	case graph.Sub:
 		zero := x.Args[1]
-		own := axis - len(x.Shape) + len(zero.Shape)
+		own := alignedAxis(zero, x, axis)
 		if w, ok := p.operand(x, 0, axis, p.factor); ok && w.zero == nil && (own < 0 || zero.Shape[own].Is(1)) {
 			if value, known := node.Uniform(zero); !known || value.Bits != 0 {
 				w.zero, w.largeZero = p.cast(zero, graph.Int32), !isSmall(zero)
@@ -144,7 +137,7 @@ func (p wordPacker) bytes(x *graph.Node, axis int) (w words, ok bool) {
 	switch source, bits := unpacked(x, axis); {
 	case source != nil && bits == 8:
 		source = p.node(graph.Reshape, graph.Attrs{Shape: x.Shape.With(axis, source.Shape[axis])}, source)
-		w, ok = p.steps(p.node(graph.Bitcast, graph.Attrs{DType: graph.Int32}, source), axis, x.Shape[axis]), true
+		w, ok = p.steps(p.bitcast(source, graph.Int32), axis, x.Shape[axis]), true
 	case source != nil: // it would be stored unpacked
 	case sourceAxis(x, axis) >= 0 && (x.Op != graph.Pad || p.known[x.ID()].constant): // each step would store a pad of its own
 		w, ok = p.view(x, axis, p.bytes)
@@ -186,7 +179,7 @@ func unpacked(x *graph.Node, axis int) (*graph.Node, int) {
 	bits := 32 / max(count, 1)
 	fits := bits*count == 32 && hasBits(fields.Args[1], 1<<bits-1) &&
 		slices.Equal(source.Shape, slices.Insert(x.Shape.With(axis, fields.Shape[axis]), axis+1, shape.Const(1))) &&
-		slices.Equal(shifts.Shape, slices.Repeat(shape.Of(1), len(x.Shape)-axis).With(0, shape.Const(count)))
+		slices.Equal(shifts.Shape, ones(len(x.Shape)-axis).With(0, shape.Const(count)))
 	if shifts.Op == graph.Reshape {
 		shifts = shifts.Args[0]
 	}
@@ -276,7 +269,7 @@ func (p wordPacker) gathered(x *graph.Node, axis int, count shape.Dim) *graph.No
 // stored keeps words in memory, as they are or flipped, whichever is wanted. deal makes steps of them.
 func (p wordPacker) stored(packed *graph.Node, deal func(*graph.Node) words) words {
 	w := deal(p.op(graph.Contiguous, packed))
-	w.flipped = deal(p.op(graph.Contiguous, p.op(graph.Xor, packed, p.everywhere(signBit)))).steps
+	w.flipped = deal(p.op(graph.Contiguous, p.op(graph.Xor, packed, p.splat(signBit)))).steps
 	return w
 }
 

@@ -2,6 +2,7 @@ package lower
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/weft-tensor/weft/internal/kernel"
@@ -13,7 +14,7 @@ import (
 // Otherwise, as under a stencil, a part that no step changes is copied once, before the loop.
 
 // updateCarried takes inner loops first, so that an outer one may lend them its buffers.
-func (d *draft) updateCarried() {
+func (d *draft) updateCarried(context.Context, Options) {
 	for _, block := range slices.Backward(d.Blocks) {
 		all := d.stages[running]
 		first := slices.IndexFunc(all, func(s *kernel.Stage) bool { return s.Block.Within(block) })
@@ -46,15 +47,7 @@ func copied(s *kernel.Stage) *kernel.Buffer {
 	return nil
 }
 
-// isPlain reports whether s stores each of its elements once, at a place that its loops give.
-func isPlain(s *kernel.Stage) bool {
-	return s.Sort == nil && !s.Collects() && s.Store.Index.Vars()&kernel.PickVars == 0 && len(s.Needed) == 0
-}
-
-func reads(s *kernel.Stage, b *kernel.Buffer) bool {
-	return slices.ContainsFunc(s.Loads(), func(load *kernel.Expr) bool { return load.Buffer == b })
-}
-
+// shareBuffers merges the two sides of each copy, and of each carried value, where that is safe.
 func (l *loop) shareBuffers() {
 	for tried := map[[2]*kernel.Buffer]bool{}; ; {
 		at := slices.IndexFunc(l.stages, func(s *kernel.Stage) bool {
@@ -64,11 +57,13 @@ func (l *loop) shareBuffers() {
 			break
 		}
 		old, fresh := copied(l.stages[at]), l.stages[at].Store.Buffer
-		if tried[[2]*kernel.Buffer{old, fresh}] = true; old != l.Flag && l.mayShare(old, fresh) {
-			_ = l.share(l.stages, old, fresh) || l.share(l.postponing(fresh), old, fresh)
+		tried[[2]*kernel.Buffer{old, fresh}] = true
+		if old != l.Flag && l.mayShare(old, fresh) && !l.share(l.stages, old, fresh) {
+			l.share(l.postponing(fresh), old, fresh)
 		}
 	}
-	for _, c := range l.Carried { // in place it needs half the cache, but a reader of other elements could no longer share its writer's kernel
+	// A value that is updated in place needs half the cache, but a stage that reads other elements of it could no longer share its writer's kernel.
+	for _, c := range l.Carried {
 		if c.Now != c.Next && copied(l.writers(c.Next)[0]) == nil && !slices.ContainsFunc(l.stages, func(s *kernel.Stage) bool { return readsAcross(s, c.Now) }) {
 			l.share(l.stages, c.Now, c.Next)
 		}
@@ -164,8 +159,7 @@ func holdsRequirements(s *kernel.Stage, stages []*kernel.Stage) bool {
 
 // readsAhead reports whether s reads old only where it is about to store, and the writer w, if that is another, is a piece that lies elsewhere.
 func (l *loop) readsAhead(s, w *kernel.Stage, old *kernel.Buffer) bool {
-	return s.Store.Buffer == w.Store.Buffer && isPlain(s) && l.innerLoop(s) == nil && (s == w || l.isPiece(w)) &&
-		!slices.ContainsFunc(s.Loads(), func(load *kernel.Expr) bool { return load.Buffer == old && !slices.Equal(load.Index, s.Store.Index) })
+	return s.Store.Buffer == w.Store.Buffer && isPlain(s) && l.innerLoop(s) == nil && (s == w || l.isPiece(w)) && !readsElsewhere(s, old)
 }
 
 // isPiece reports whether s stores a part of its buffer that no other stage does.

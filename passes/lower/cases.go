@@ -94,7 +94,7 @@ func (f *fuser) cases(n *graph.Node, d demand) {
 	each.times /= float64(len(n.Args))
 	e := kernel.Expr{Kind: kernel.Case, DType: n.DType, Dim: d.index[axis]}
 	for _, x := range n.Args {
-		e.Args = append(e.Args, f.ask(x, each, shape.Index(shape.Shape(d.index).With(axis, shape.Const(0)))))
+		e.Args = append(e.Args, f.ask(x, each, indexWith(d.index, axis, shape.Const(0))))
 	}
 	*d.hole = e
 }

@@ -203,6 +203,7 @@ func (c *chain) follow(cut int, readings []reading) (reach, bool) {
 	return reach{}, false
 }
 
+// farReach stands for an unbounded distance.
 const farReach = 1 << 20
 
 // widened returns r with room for a reading, whose stage stores the places that theirs gives.

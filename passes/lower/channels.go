@@ -18,7 +18,7 @@ func channelsLast(s *kernel.Stage) []*kernel.Stage {
 		for _, v := range channelsOf(s, load.Index) {
 			axis := slices.IndexFunc(load.Index, func(i shape.Dim) bool { step, _ := i.Stride(v); return step.Is(1) })
 			if length, _ := v.Extent().Int(); axis >= 0 && length >= manyChannels && b.Order == nil {
-				b.Order = append(slices.Delete(b.Axes(), axis, axis+1), axis)
+				makeInnermost(b, axis)
 			}
 		}
 	}
@@ -36,13 +36,4 @@ func channelsOf(s *kernel.Stage, index shape.Index) []shape.Dim {
 		return s.Loops
 	}
 	return nil
-}
-
-// slides reports whether a stage's reduction moves a window along some axis of an index.
-// The gradient of a convolution's weights does not: there the window's taps are the results.
-func slides(s *kernel.Stage, index shape.Index) bool {
-	return slices.ContainsFunc(index, func(at shape.Dim) bool {
-		taps, places := kernel.Among(s.Over, at.Vars()), kernel.Among(s.Loops, at.Vars())
-		return len(taps) > 0 && kernel.Trips(taps...) <= kernel.Trips(places...)
-	})
 }

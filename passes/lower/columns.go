@@ -22,7 +22,7 @@ func asColumnGather(s *kernel.Stage, index shape.Index, sizes shape.Shape) (g co
 		return g, false
 	}
 	channels, static := sizes[g.columns+1:].Size().Int()
-	if !static || channels > mostPlanes || kernel.Estimate(sizes[g.columns:].Size()) > mostTurnedColumns {
+	if !static || channels > mostPlanes || kernel.Estimate(sizes[g.columns:].Size()) > mostTransposedColumns {
 		return g, false
 	}
 	outer := slices.DeleteFunc(slices.Clone(sizes[:g.rows]), func(size shape.Dim) bool { return size.Is(1) })
@@ -44,8 +44,8 @@ func (c *candidate) hasColumnsGathered() bool {
 	})
 }
 
-// turnColumns makes a chain of each column gather and the stages that write its operand, or a copy of it. A strip is one vector's rows.
-func (d *draft) turnColumns(ctx context.Context) {
+// transposeColumns makes a chain of each column gather and the stages that write its operand, or a copy of it. A strip is one vector's rows.
+func (d *draft) transposeColumns(ctx context.Context, _ Options) {
 	all, uses := d.stages[running], d.uses()
 	firsts, placed := firstsOf(all), make([][]*kernel.Stage, len(all))
 	for at, s := range all {
@@ -69,7 +69,7 @@ func (d *draft) turnColumns(ctx context.Context) {
 				c.all, placed[writer] = append(c.all, all[writer]), nil
 			}
 		case slices.IsSorted(b.Axes()) && (reuse > harmlessReuse || reuse >= denseColumns && b.DType.Size() < 4): // whole lanes are cheap to gather once
-			copied := &kernel.Buffer{DType: b.DType, Shape: b.Shape, Why: turnedCopy}
+			copied := &kernel.Buffer{DType: b.DType, Shape: b.Shape, Why: transposedCopy}
 			c.all, c.reaches[copied] = append(c.all, copying(b, copied, s)), c.reaches[b]
 			s, b = s.OnBuffers(map[*kernel.Buffer]*kernel.Buffer{b: copied}), copied
 		default:
@@ -109,8 +109,7 @@ func (d *draft) cutColumns(c *chain, s *kernel.Stage, b *kernel.Buffer, g column
 		c.members = append(c.members, at)
 	}
 	cut := c.cut(append(slices.Repeat([]int{1}, len(c.axes)-1), narrowTile))
-	rows := len(c.axes) + g.rows
-	b.Order = append(slices.Delete(b.Order, rows, rows+1), rows)
+	makeInnermost(b, len(c.axes)+g.rows)
 	for _, s := range cut.stages {
 		d.chains[s] = cut
 	}

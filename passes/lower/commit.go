@@ -53,9 +53,9 @@ func (d *draft) orderCommits() {
 
 // precompute moves an update's work before the commit, and returns the copy that is left.
 func (d *draft) precompute(s *kernel.Stage) *kernel.Stage {
-	held := kernel.Access{Buffer: kernel.BufferOver(s.Store.Buffer.DType, s.Loops), Index: s.Loops}
+	held := temporary(s.Store.Buffer.DType, s.Loops, tillCommit)
 	copied := &kernel.Stage{Loops: s.Loops, Store: s.Store, Value: held.Expr(), Sites: s.Sites}
-	s.Store, held.Buffer.Why = held, tillCommit
+	s.Store = held
 	d.stages[running] = append(d.stages[running], s)
 	return copied
 }
@@ -114,8 +114,5 @@ func (d *draft) updateInPlace() {
 
 func canOverwrite(s *kernel.Stage, state *kernel.Buffer) bool {
 	held := s.Store.Buffer
-	return held.Place == kernel.Temporary && slices.Equal(held.Shape, state.Shape) && s.Sort == nil && len(s.Needed) == 0 &&
-		!slices.ContainsFunc(s.Loads(), func(load *kernel.Expr) bool {
-			return load.Buffer == state && !slices.Equal(load.Index, s.Store.Index)
-		})
+	return held.Place == kernel.Temporary && slices.Equal(held.Shape, state.Shape) && s.Sort == nil && len(s.Needed) == 0 && !readsElsewhere(s, state)
 }

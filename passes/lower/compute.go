@@ -158,7 +158,7 @@ func (f *fuser) choose(n *graph.Node, d demand) {
 		from, inside.guards = inside.within(at)
 		upTo, inside.guards = inside.within(x.Shape[axis].Sub(at).Plus(-1))
 		inside.times *= node.Elements(x) / max(node.Elements(n), 1)
-		return from, upTo, f.ask(x, inside, shape.Index(shape.Shape(d.index).With(axis, at)))
+		return from, upTo, f.ask(x, inside, indexWith(d.index, axis, at))
 	}
 	if n.Op == graph.Pad {
 		from, upTo, value := part(n.Args[0], at)

@@ -53,8 +53,7 @@ func (f *fuser) result(n *graph.Node, index int, dtype graph.DType, sizes shape.
 }
 
 func (f *fuser) branch(n *graph.Node) {
-	flag := rowMajor(kernel.Temporary, "", n.Args[0])
-	flag.Why = asCondition
+	flag := rowMajorTemporary(n.Args[0], asCondition)
 	var results []*kernel.Buffer
 	for i, o := range n.Bodies()[0].Outputs() {
 		results = append(results, f.result(n, i, o.Node.DType, o.Node.Shape))

@@ -62,6 +62,8 @@ func staysIn(concat, part *graph.Node, start shape.Dim) bool {
 	return part.Op == graph.Slice && a.Axis == concat.Attrs.Axis && a.Step == 1 && a.Start == start && node.SameShape(part.Args[0], concat)
 }
 
+var editedInPlace = kernel.Reason{Rule: "edit", Text: "only this part of the state is written, because the update keeps the rest"}
+
 // commitEdit adds the stage that makes an edit.
 func (f *fuser) commitEdit(state *kernel.Buffer, e edit) {
 	var d demand
@@ -96,9 +98,9 @@ func (d *draft) commitEdits(edits []editing) {
 	for _, e := range edits {
 		hold := func(x **kernel.Expr, loops, over []shape.Dim) {
 			if slices.ContainsFunc((*x).Walk(), func(x *kernel.Expr) bool { return overwritten[x.Buffer] }) {
-				held := kernel.Access{Buffer: kernel.BufferOver((*x).DType, loops), Index: loops}
+				held := temporary((*x).DType, loops, tillCommit)
 				early := &kernel.Stage{Loops: loops, Over: over, Picks: e.Picks, Store: held, Value: *x, Sites: e.Sites}
-				d.stages[running], held.Buffer.Why, *x = append(d.stages[running], early.Edit(unchanged)), tillCommit, held.Expr()
+				d.stages[running], *x = append(d.stages[running], early.Edit(unchanged)), held.Expr()
 			}
 		}
 		if e.accumulates {
@@ -112,5 +114,3 @@ func (d *draft) commitEdits(edits []editing) {
 		}
 	}
 }
-
-func unchanged(e *kernel.Expr) *kernel.Expr { return e }

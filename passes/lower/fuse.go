@@ -45,42 +45,6 @@ type sketch struct {
 	edit    *edit // that it makes in a state, if any
 }
 
-// A phase says when a stage runs.
-type phase uint8
-
-const (
-	running phase = iota
-	setup
-	commit
-)
-
-// A draft is a plan whose stages are not yet in kernels.
-type draft struct {
-	*kernel.Plan
-	stages  [3][]*kernel.Stage       // by phase
-	chains  map[*kernel.Stage]*group // of the stages that work in strips
-	grouped bool                     // the stages have moved into the plan's kernels
-}
-
-// inOrder returns the stages in the order in which they run.
-func (d *draft) inOrder() []*kernel.Stage {
-	return slices.Concat(d.stages[setup], d.stages[running], d.stages[commit])
-}
-
-func (d *draft) transform(ctx context.Context, pass func(*kernel.Stage) []*kernel.Stage) {
-	for p, stages := range d.stages {
-		d.stages[p] = nil
-		for _, s := range stages {
-			abandonIfDone(ctx)
-			if s.Collects() {
-				d.stages[p] = append(d.stages[p], s)
-			} else {
-				d.stages[p] = append(d.stages[p], pass(s)...)
-			}
-		}
-	}
-}
-
 type fuser struct {
 	draft
 	*scope

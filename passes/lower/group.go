@@ -18,6 +18,11 @@ type group struct {
 	sealed  bool          // another group depends on it, so it can no longer move later
 }
 
+// groupOver returns a group of stages that all have the same shared loops.
+func groupOver(shared []shape.Dim, stages ...*kernel.Stage) *group {
+	return &group{stages: stages, shared: slices.Repeat([][]shape.Dim{shared}, len(stages))}
+}
+
 type grouper struct {
 	l2       float64
 	resident bool                    // all the weights fit in one core's cache
@@ -30,7 +35,7 @@ type grouper struct {
 
 // group puts a stage in its producer's kernel when a tile of one needs only the
 // same tile of the other. A buffer that then stays inside a kernel becomes scratch.
-func (d *draft) group(ctx context.Context, l2 int) {
+func (d *draft) group(ctx context.Context, options Options) {
 	users := map[*kernel.Buffer]int{}
 	for _, s := range slices.Concat(d.stages[:]...) {
 		for _, a := range s.Accesses() {
@@ -38,7 +43,7 @@ func (d *draft) group(ctx context.Context, l2 int) {
 		}
 	}
 	gr := grouper{
-		l2: float64(l2), chains: d.chains,
+		l2: float64(options.L2), chains: d.chains,
 		checked: map[*kernel.Buffer]bool{}, writers: map[*kernel.Buffer]*group{}, readers: map[*kernel.Buffer][]*group{},
 	}
 	for _, b := range d.Consulted() {
@@ -61,7 +66,7 @@ func (d *draft) group(ctx context.Context, l2 int) {
 			}
 		}
 	}
-	gr.resident = d.WeightBytes <= l2/roomShare
+	gr.resident = d.WeightBytes <= options.L2/roomShare
 	clear(gr.writers)
 	groups := gr.gather(ctx, d.stages[running], d.stages[commit])
 	d.stages, d.grouped = [3][]*kernel.Stage{}, true // each is garbage once its kernel has a copy
@@ -76,26 +81,7 @@ func (d *draft) group(ctx context.Context, l2 int) {
 	}
 }
 
-// dropUnread removes the stages whose last reader went when a condition on indices was settled.
-func (d *draft) dropUnread() {
-	read := map[*kernel.Buffer]bool{}
-	for _, b := range d.Consulted() {
-		read[b] = true
-	}
-	for _, p := range []phase{commit, running, setup} {
-		for i, s := range slices.Backward(d.stages[p]) {
-			if b := s.Store.Buffer; b.Place == kernel.Temporary && !read[b] {
-				d.stages[p][i] = nil
-				continue
-			}
-			for _, load := range s.Loads() {
-				read[load.Buffer] = true
-			}
-		}
-		d.stages[p] = slices.DeleteFunc(d.stages[p], func(s *kernel.Stage) bool { return s == nil })
-	}
-}
-
+// gather returns the groups of some stages, and of the updates that follow them, in the order in which they run.
 func (gr *grouper) gather(ctx context.Context, stages, commits []*kernel.Stage) (groups []*group) {
 	var home *group
 	open := 0 // the first group that is in the current run of a block
@@ -121,7 +107,7 @@ func (gr *grouper) gather(ctx context.Context, stages, commits []*kernel.Stage) 
 		} else if i := slices.IndexFunc(candidates, func(g *group) bool { return (!late || gr.mayWait(g)) && gr.join(g, s) }); i >= 0 {
 			home = candidates[i]
 		} else {
-			home = &group{stages: []*kernel.Stage{s}, shared: [][]shape.Dim{s.SharableLoops()}}
+			home = groupOver(s.SharableLoops(), s)
 			groups = append(groups, home)
 		}
 		s.Explain(gr.verdict)
@@ -189,10 +175,6 @@ func (gr *grouper) join(g *group, s *kernel.Stage) bool {
 		gr.verdict = why
 	}
 	return pays
-}
-
-func standsAlone(s *kernel.Stage) bool {
-	return s.Sort != nil || s.Collects() || s.IsSegmented() || s.Winograd.Outputs > 0 || len(s.Limits) > 0
 }
 
 // follow returns the loop of s that stands for a shared axis. Wherever s and a stage of

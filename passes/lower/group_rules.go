@@ -63,8 +63,6 @@ func weightOf(s *kernel.Stage) float64 {
 	return float64(max(len(slices.DeleteFunc(s.Value.Walk(), func(e *kernel.Expr) bool { return !e.IsDot() })), 1))
 }
 
-func isWeight(b *kernel.Buffer) bool { return b.IsFixed() || b.Place == kernel.State }
-
 // A joining is a group that has just taken its last stage, on trial.
 type joining struct {
 	*group
@@ -88,7 +86,7 @@ type groupRule struct {
 
 const joined, apart = true, false
 
-// groupRules decide whether a stage that could join a kernel does. The first that applies has the say.
+// groupRules decide whether a stage that could join a kernel does. The first that applies is followed.
 var groupRules = []groupRule{
 	{"brief", joined, func(j *joining) bool { return j.work < float64(worthSharing(j.last)) && j.isStatic() }, "grouped, because the kernel is too brief to share out"},
 	{"interleaved", apart, (*joining).interleavesSums, "not grouped, because a reduction's tiles need loops that no other stage can share"},
@@ -114,7 +112,7 @@ func (gr *grouper) pays(g *group) (bool, kernel.Reason) {
 	j := joining{
 		group: g, last: g.stages[len(g.stages)-1],
 		trips: t.trips, work: t.work, passed: estimate(t.passed), handed: estimate(t.handed), weights: estimate(t.weights), operands: estimate(t.operands),
-		points: kernel.Trips(g.shared[0]...), certain: kernel.Trips(slices.DeleteFunc(slices.Clone(g.shared[0]), isSymbolic)...),
+		points: kernel.Trips(g.shared[0]...), certain: kernel.Trips(staticLoops(g.shared[0])...),
 		room: gr.l2 / roomShare, near: gr.l2 / nearShare, resident: gr.resident,
 	}
 	_, static := t.operands.Int()
@@ -162,7 +160,7 @@ func (j *joining) onlyHidesLoops() bool {
 // hasFewTiles reports whether much work would hang on one short loop, of which each tile takes many iterations,
 // and grouping gains little: because the work dwarfs what is passed on, or a tile's part of that outgrows the cache.
 func (j *joining) hasFewTiles() bool {
-	constant := slices.DeleteFunc(slices.Clone(j.shared[0]), isSymbolic)
+	constant := staticLoops(j.shared[0])
 	if len(constant) != 1 || j.last.ScattersBlocks() || j.certain >= manyTiles*wideTile || j.trips*j.certain/j.points < heavyTrips {
 		return false
 	}
@@ -192,13 +190,6 @@ func (j *joining) stays(bytes float64) bool { return bytes <= j.near || j.reside
 
 func (j *joining) rereadsWeights() bool {
 	return !j.stays(j.weights) && (j.certain != j.points || j.weights > min(j.handed, j.room))
-}
-
-// interleaves reports whether a stage stores at intervals along some axis.
-func interleaves(s *kernel.Stage) bool {
-	return slices.ContainsFunc(s.Store.Index, func(at shape.Dim) bool {
-		return slices.ContainsFunc(s.Loops, func(v shape.Dim) bool { step, _ := at.Stride(v); return !step.Is(0) && !step.Is(1) })
-	})
 }
 
 // isStatic reports whether the loops that tasks do not share out have constant extents.

@@ -12,21 +12,31 @@ import (
 	"github.com/weft-tensor/weft/passes"
 )
 
-// stagePasses gives the order of the passes between fuse, which makes the stages, and group, which makes the kernels.
-var stagePasses = []struct {
-	name string
-	run  func(*draft, context.Context, Options)
-}{
-	{"unflatten", each(unflatten)},
-	{"peel", each(peel)}, // before mask, so that a reduction keeps only the conditions on its own loops
-	{"embed", (*draft).embed},
-	{"terms", each(peelTerms)},
-	{"mask", each(liftMasks)},
-	{"phases", each(peelPhases)},
-	{"winograd", (*draft).chooseWinograd}, // after mask, and before anything cuts a window's sum
-	{"channels", each(channelsLast)},      // before split, which cuts the long axis
-	{"split", each(splitLong)},
-	{"places", (*draft).placeByBlock},
+// A step is a pass over the stages, or after group over the kernels.
+type step struct {
+	name       string
+	run        func(*draft, context.Context, Options)
+	onlyBlocks bool // it is skipped in a plan without loops or branches
+}
+
+// steps gives the order of the passes that follow fuse.
+var steps = []step{
+	{name: "unflatten", run: each(unflatten)},
+	{name: "peel", run: each(peel)}, // before mask, so that a reduction keeps only the conditions on its own loops
+	{name: "embed", run: (*draft).embed},
+	{name: "terms", run: each(peelTerms)},
+	{name: "mask", run: each(liftMasks)},
+	{name: "phases", run: each(peelPhases)},
+	{name: "winograd", run: (*draft).chooseWinograd}, // after mask, and before anything cuts a window's sum
+	{name: "channels", run: each(channelsLast)},      // before split, which cuts the long axis
+	{name: "split", run: each(splitLong)},
+	{name: "places", run: (*draft).placeByBlock},
+	{name: "carry", run: (*draft).updateCarried, onlyBlocks: true},
+	{name: "strips", run: (*draft).cutStrips},
+	{name: "columns", run: (*draft).transposeColumns}, // after strips, whose chains it adds to
+	{name: "group", run: (*draft).group},
+	{name: "repeat", run: (*draft).repeatInKernels, onlyBlocks: true},
+	{name: "vary", run: (*draft).vary},
 }
 
 // each makes a pass of one that needs only the stage in hand.
@@ -53,7 +63,7 @@ func Run(ctx context.Context, g *graph.Graph, options Options) (*kernel.Plan, er
 		verifier = kernel.NewVerifier(g.Requirements)
 	}
 	var d *draft
-	step := func(pass string, run func()) error {
+	apply := func(pass string, run func()) error {
 		var fault error
 		err := passes.Guard(pass, func() {
 			if run(); verifier != nil {
@@ -68,54 +78,18 @@ func Run(ctx context.Context, g *graph.Graph, options Options) (*kernel.Plan, er
 		}
 		return err
 	}
-	err := step("fuse", func() { d = fuse(ctx, g) })
-	for _, pass := range stagePasses {
-		if err == nil {
-			err = step(pass.name, func() { pass.run(d, ctx, options) })
-		}
-	}
-	if err == nil && len(d.Blocks) > 0 {
-		err = step("carry", d.updateCarried)
-	}
-	if err == nil {
-		err = step("strips", func() { d.cutStrips(ctx, options) })
-	}
-	if err == nil {
-		err = step("columns", func() { d.turnColumns(ctx) })
-	}
-	if err == nil {
-		err = step("group", func() { d.group(ctx, options.L2) })
-	}
-	if err == nil && len(d.Blocks) > 0 {
-		err = step("repeat", d.repeatInKernels)
-	}
-	if err == nil {
-		err = step("vary", func() { d.vary(ctx, options.L2) })
-	}
-	if err != nil {
+	if err := apply("fuse", func() { d = fuse(ctx, g) }); err != nil {
 		return nil, err
 	}
-	return d.Plan, nil
-}
-
-func (d *draft) asPlan() *kernel.Plan {
-	if d.grouped {
-		return d.Plan
-	}
-	var kernels [len(d.stages)][]*kernel.Kernel
-	for phase, stages := range d.stages {
-		for _, s := range stages {
-			kernels[phase] = append(kernels[phase], &kernel.Kernel{Stages: []*kernel.Stage{s}})
+	for _, s := range steps {
+		if s.onlyBlocks && len(d.Blocks) == 0 {
+			continue
+		}
+		if err := apply(s.name, func() { s.run(d, ctx, options) }); err != nil {
+			return nil, err
 		}
 	}
-	return &kernel.Plan{Setup: kernels[setup], Kernels: kernels[running], Commit: kernels[commit]}
-}
-
-func (d *draft) verify(v *kernel.Verifier) error {
-	if d.grouped {
-		return v.Plan(d.Plan)
-	}
-	return v.Stages(d.inOrder())
+	return d.Plan, nil
 }
 
 // abandonIfDone unwinds the running pass to Run, once ctx has ended.

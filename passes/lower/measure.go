@@ -12,8 +12,7 @@ import (
 // that it uses, and after the runtime has checked what they must satisfy. No later pass moves a stage up past a measure.
 
 func (f *fuser) measure(n *graph.Node) {
-	into := rowMajor(kernel.Temporary, "", n)
-	into.Why = asSize
+	into := rowMajorTemporary(n, asSize)
 	symbol, _ := n.Attrs.Count.Atom()
 	into.Measure, f.Measured = &kernel.Measure{Symbol: symbol, Site: n.Site}, append(f.Measured, into)
 	f.copyTo(running, into, n.Args[0]).blame(n)

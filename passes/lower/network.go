@@ -48,7 +48,7 @@ type sortedRow struct {
 // sorted returns the elements of the row of the sort n that d's element is in.
 func (f *fuser) sorted(n *graph.Node, d demand) []*kernel.Expr {
 	last, s := len(d.index)-1, d.stage
-	at := func(place int) shape.Index { return shape.Index(shape.Shape(d.index).With(last, shape.Const(place))) }
+	at := func(place int) shape.Index { return indexWith(d.index, last, shape.Const(place)) }
 	d.index, d.termOf = at(0), nil
 	if i := slices.IndexFunc(s.sorted[n], func(r sortedRow) bool { return r.equals(d) }); i >= 0 {
 		return s.sorted[n][i].ranks
@@ -134,10 +134,6 @@ func mergeKeys(x, y []*kernel.Expr) []*kernel.Expr {
 		merged = append(merged, ordered(odd[0], even[0])...)
 	}
 	return slices.Concat(merged, odd, even)
-}
-
-func retyped(op graph.Op, e *kernel.Expr, to graph.DType) *kernel.Expr {
-	return &kernel.Expr{Op: op, DType: to, Args: []*kernel.Expr{e}}
 }
 
 // keyTypes returns the float and the integer in which a dtype's floats are ordered.

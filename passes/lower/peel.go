@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
@@ -20,7 +21,7 @@ func peel(s *kernel.Stage) []*kernel.Stage {
 		}
 	}
 	slices.SortStableFunc(pieces, func(a, b *kernel.Stage) int {
-		return int(kernel.Trips(b.Vars()...) - kernel.Trips(a.Vars()...))
+		return cmp.Compare(kernel.Trips(b.Vars()...), kernel.Trips(a.Vars()...))
 	})
 	return pieces
 }
@@ -47,8 +48,7 @@ func peelTerms(s *kernel.Stage) []*kernel.Stage {
 // cutTerms returns a stage that reduces the terms before a place on v, and one that combines the others with its result.
 func cutTerms(s *kernel.Stage, v, at shape.Dim) (before, after *kernel.Stage) {
 	first, reduction := *s, s.Reduction()
-	first.Value, first.Store = reduction, kernel.Access{Buffer: kernel.BufferOver(reduction.DType, s.Loops), Index: s.Loops}
-	first.Store.Buffer.Why = beforeEdge
+	first.Value, first.Store = reduction, temporary(reduction.DType, s.Loops, beforeEdge)
 	return cut(&first, v, at)[0], cut(s, v, at)[1].Edit(func(e *kernel.Expr) *kernel.Expr {
 		if e.Kind == kernel.Reduce {
 			return kernel.Call(e.Op, first.Store.Expr(), e)
@@ -83,6 +83,7 @@ func findEdge(exprs []*kernel.Expr, loops []shape.Dim) (v, at shape.Dim, ok bool
 	return v, at, false
 }
 
+// cut returns the pieces of s before and from a place on the loop v.
 func cut(s *kernel.Stage, v, at shape.Dim) []*kernel.Stage {
 	piece := func(start, size shape.Dim) *kernel.Stage {
 		if size.Is(1) {

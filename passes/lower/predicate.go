@@ -1,6 +1,8 @@
 package lower
 
 import (
+	"slices"
+
 	"github.com/weft-tensor/weft/internal/kernel"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -50,6 +52,11 @@ func size(loops []shape.Dim) shape.Dim { return kernel.Extents(loops).Size() }
 func isSymbolic(v shape.Dim) bool {
 	_, static := v.Extent().Int()
 	return !static
+}
+
+// staticLoops returns the loops whose extents are constant.
+func staticLoops(loops []shape.Dim) []shape.Dim {
+	return slices.DeleteFunc(slices.Clone(loops), isSymbolic)
 }
 
 // isPlausible reports whether a predicate holds at some of the sizes that users are likely to give.

@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"context"
 	"slices"
 
 	"github.com/weft-tensor/weft/internal/kernel"
@@ -9,22 +10,22 @@ import (
 
 // repeatInKernels moves each loop inside its body's kernel, if it has only one and no task needs what another carries.
 // A task then takes many steps while its part is in registers or in cache, waits for no other, and ends when its own part has.
-func (d *draft) repeatInKernels() {
-	kernels, users := map[*kernel.Block][]*kernel.Kernel{}, map[*kernel.Buffer]int{}
+func (d *draft) repeatInKernels(context.Context, Options) {
+	kernels, writtenOutside := map[*kernel.Block][]*kernel.Kernel{}, map[*kernel.Buffer]int{}
 	for _, k := range d.Kernels {
 		for b := range k.Block().Outward() {
 			kernels[b] = append(kernels[b], k)
 		}
 		for _, s := range k.Stages {
 			if k.Block() == nil || !slices.Contains(k.Block().Buffers(), s.Store.Buffer) {
-				users[s.Store.Buffer]++
+				writtenOutside[s.Store.Buffer]++
 			}
 		}
 	}
 	d.Blocks = slices.DeleteFunc(d.Blocks, func(b *kernel.Block) bool { return len(kernels[b]) == 0 }) // all that it did was copy
 	for _, b := range d.Blocks {
 		if body := kernels[b]; len(body) == 1 && body[0].Block() == b && !b.Step.Is(0) && len(b.Checks) == 0 && !standsAlone(body[0].Stages[0]) {
-			repeatIn(body[0], b, users)
+			repeatIn(body[0], b, writtenOutside)
 		}
 	}
 }
@@ -34,7 +35,7 @@ func repeatIn(k *kernel.Kernel, b *kernel.Block, writtenOutside map[*kernel.Buff
 	shared := slices.DeleteFunc(slices.Clone(k.Shared), func(v shape.Dim) bool {
 		return slices.ContainsFunc(b.Carried, func(c kernel.Carried) bool { return axisOf(k, c, v) < 0 })
 	})
-	g := group{stages: k.Stages, shared: slices.Repeat([][]shape.Dim{shared}, len(k.Stages))}
+	g := groupOver(shared, k.Stages...)
 	work, points := g.traffic().work, kernel.Trips(shared...)
 	if len(shared) < len(k.Shared) && points < manyPoints && (work >= briefStep || !g.isStatic()) {
 		return
@@ -63,7 +64,7 @@ func repeatIn(k *kernel.Kernel, b *kernel.Block, writtenOutside map[*kernel.Buff
 
 func isRepeated(s *kernel.Stage) bool { return s.Block.Trips() > 1 }
 
-// worthSharing returns the least work that is. In a loop it is less, since the threads are awake and have their parts in their caches.
+// worthSharing returns the least work that is worth sharing between threads. In a loop it is less, since the threads are awake and have their parts in their caches.
 func worthSharing(s *kernel.Stage) int {
 	if isRepeated(s) {
 		return briefStep

@@ -22,6 +22,6 @@ func (f *fuser) segments(n *graph.Node, d demand) {
 	id, _ := s.FreeID()
 	s.Over = []shape.Dim{kernel.OverSegment(id, size, s.Segment.Mean)}
 	s.reduces, d.reduced, d.times = true, true, node.Elements(x)
-	term := f.ask(x, d, shape.Index(shape.Shape(d.index).With(axis, from.Add(s.Over[0]))))
+	term := f.ask(x, d, indexWith(d.index, axis, from.Add(s.Over[0])))
 	*d.hole = kernel.Expr{Kind: kernel.Reduce, Op: n.Attrs.Combine, DType: n.DType, Args: []*kernel.Expr{term}}
 }

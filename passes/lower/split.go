@@ -27,16 +27,6 @@ func splitLong(s *kernel.Stage) []*kernel.Stage {
 	return []*kernel.Stage{s}
 }
 
-// readsWeights reports whether a reduction's terms take weights or state, which two variants might each pack.
-func readsWeights(s *kernel.Stage) bool {
-	return slices.ContainsFunc(termLoads(s), func(load *kernel.Expr) bool { return isWeight(load.Buffer) })
-}
-
-// termLoads returns the loads that change from term to term.
-func termLoads(s *kernel.Stage) []*kernel.Expr {
-	return slices.DeleteFunc(s.Loads(), func(load *kernel.Expr) bool { return load.Index.Vars()&shape.Index(s.Over).Vars() == 0 })
-}
-
 // apply returns the stages that take the place of s. They are right at any size.
 func (c split) apply(s *kernel.Stage) []*kernel.Stage {
 	s = new(*s)
@@ -72,7 +62,7 @@ func splitReduction(s *kernel.Stage, at int, length shape.Dim) []*kernel.Stage {
 		blocks = shape.Var(b.id, b.count())
 	}
 	index := slices.Concat(outer, []shape.Dim{blocks}, s.Loops)
-	sums := kernel.Access{Buffer: kernel.BufferOver(reduction.DType, index), Index: index}
+	sums := temporary(reduction.DType, index, kernel.Intermediate)
 	for _, p := range pieces {
 		p.Store = kernel.Access{Buffer: sums.Buffer, Index: slices.Concat(outer, p.Store.Index, s.Loops)}
 		p.Loops = slices.DeleteFunc(slices.Clone(p.Store.Index), func(v shape.Dim) bool { return v.Vars() == 0 })
@@ -100,7 +90,7 @@ func splitScan(s *kernel.Stage, length shape.Dim) (stages []*kernel.Stage) {
 
 	block := shape.Var(b.id, b.whole)
 	index := append(slices.Clip(s.Loops), block)
-	carried := kernel.Access{Buffer: kernel.BufferOver(scan.DType, index), Index: index}
+	carried := temporary(scan.DType, index, kernel.Intermediate)
 	ends := &kernel.Stage{Block: s.Block, Loops: s.Loops, Serial: []shape.Dim{v}, Store: carried, Sites: s.Sites, Why: s.Why}
 	ends.Value = &kernel.Expr{Kind: kernel.Scan, Op: scan.Op, DType: scan.DType, Args: []*kernel.Expr{s.Store.Expr()}}
 	stages = append(stages, ends.Replace(v, block.Plus(1).Mul(b.length).Plus(-1), block))

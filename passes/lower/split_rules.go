@@ -23,7 +23,7 @@ type splitRule struct {
 	reason string
 }
 
-// reductionRules decide whether a reduction is split. The first that holds has the say.
+// reductionRules decide whether a reduction is split. The first that holds is followed.
 var reductionRules = []splitRule{
 	{"cache blocks", fold.outgrowsCache, terms(cacheBlock), "its operands outgrow the cache and are read many times"},
 	{"wide rows", fold.streamsColumns, fold.blockOfWork, "it runs down the columns of long rows"},
@@ -87,7 +87,7 @@ func (f fold) blockOfWork() shape.Dim {
 	}
 	results := f.results
 	if !slices.ContainsFunc(f.Over, isSymbolic) { // then the blocks' loops stay constant too
-		results = size(slices.DeleteFunc(slices.Clone(f.Loops), isSymbolic))
+		results = size(staticLoops(f.Loops))
 	}
 	groups := shape.Const(sharedWork / f.work / rowBlock).Div(results.Max(shape.Const(1)))
 	return groups.Max(shape.Const(1)).Min(shape.Const(longBlock / rowBlock)).Times(rowBlock)
@@ -97,7 +97,7 @@ func (f fold) blockOfWork() shape.Dim {
 // Where the loops have symbolic extents, the outer one may turn out short, so the next is tried first.
 func (f fold) cuts(terms shape.Dim) (splits []split) {
 	at := 0
-	for at < len(f.loops)-1 && kernel.Trips(slices.DeleteFunc(slices.Clone(f.loops[at+1:]), isSymbolic)...) > estimate(terms) {
+	for at < len(f.loops)-1 && kernel.Trips(staticLoops(f.loops[at+1:])...) > estimate(terms) {
 		at++
 	}
 	cut := func(at, first int) split {

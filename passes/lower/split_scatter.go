@@ -98,17 +98,10 @@ func (d *draft) placeByBlock(context.Context, Options) {
 			}
 		}
 		if w := sources[load.Buffer]; w != nil {
-			own := w.Map(func(index shape.Dim) shape.Dim {
-				return index.Substitute(func(a shape.Atom) shape.Dim {
-					if axis := slices.Index(w.Store.Index, a.Dim()); axis >= 0 {
-						return load.Index[axis]
-					}
-					return a.Dim()
-				})
-			})
+			own := w.Map(substitution(w.Store.Index, load.Index))
 			own.Loops = kernel.Among(s.Vars(), load.Index.Vars())
-			own.Store = kernel.Access{Buffer: kernel.BufferOver(load.DType, own.Loops), Index: own.Loops}
-			own.Store.Buffer.Why, s = asIndices, new(*s)
+			own.Store = temporary(load.DType, own.Loops, asIndices)
+			s = new(*s)
 			s.Picks = []kernel.Pick{{Var: place, Load: own.Store.Expr()}}
 			d.stages[running] = append(d.stages[running], own)
 		}

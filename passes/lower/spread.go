@@ -90,7 +90,7 @@ func (sp *spreading) rewrite(b *kernel.Buffer, g columnGather) (*kernel.Stage, b
 func (sp *spreading) channelOf(p kernel.Pick) *kernel.Expr {
 	pixel, count := p.Load, sp.channels.Extent()
 	if _, most := p.Var.Extent().Mul(count).Range(); most > math.MaxInt32 && pixel.DType != graph.Int64 {
-		pixel = &kernel.Expr{Op: graph.Cast, DType: graph.Int64, Args: []*kernel.Expr{pixel}}
+		pixel = retyped(graph.Cast, pixel, graph.Int64)
 	}
 	number := func(d shape.Dim) *kernel.Expr { return &kernel.Expr{Kind: kernel.Index, DType: pixel.DType, Dim: d} }
 	return kernel.Call(graph.Add, kernel.Call(graph.Mul, pixel, number(count)), number(sp.channels))
@@ -99,9 +99,9 @@ func (sp *spreading) channelOf(p kernel.Pick) *kernel.Expr {
 // tabulate returns a load of a new table, which holds a formula of one small load.
 func (sp *spreading) tabulate(load, value *kernel.Expr) *kernel.Expr {
 	loops := append(kernel.Among(sp.stage.Over, load.Index.Vars()), sp.pixels, sp.channels)
-	table := kernel.BufferOver(value.DType, loops)
-	table.Order, table.Why = table.Axes(), spreadTable
-	fill := &kernel.Stage{Loops: loops, Store: kernel.Access{Buffer: table, Index: loops}, Value: value, Sites: sp.stage.Sites}
+	table := temporary(value.DType, loops, spreadTable)
+	table.Buffer.Order = table.Buffer.Axes()
+	fill := &kernel.Stage{Loops: loops, Store: table, Value: value, Sites: sp.stage.Sites}
 	sp.tables, sp.sources = append(sp.tables, fill), append(sp.sources, load.Buffer)
-	return fill.Store.Expr()
+	return table.Expr()
 }

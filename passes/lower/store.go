@@ -19,6 +19,12 @@ func rowMajor(place kernel.Place, name string, n *graph.Node) *kernel.Buffer {
 	return &kernel.Buffer{Place: place, Name: name, DType: n.DType, Shape: n.Shape, Order: node.Axes(n)}
 }
 
+func rowMajorTemporary(n *graph.Node, why kernel.Reason) *kernel.Buffer {
+	b := rowMajor(kernel.Temporary, "", n)
+	b.Why = why
+	return b
+}
+
 // placeRoots gives buffers to the sources, and to the nodes whose values leave the program.
 func (f *fuser) placeRoots(g *graph.Graph) {
 	for _, n := range g.All() {
@@ -65,9 +71,8 @@ func (f *fuser) deliver(into *kernel.Buffer, n *graph.Node) {
 
 func (f *fuser) placeChecks(g *graph.Graph) (checks []kernel.Check) {
 	for _, c := range g.Checks {
-		into := rowMajor(kernel.Temporary, "", c.Index)
+		into := rowMajorTemporary(c.Index, forCheck)
 		checks = append(checks, kernel.Check{Index: into, Size: c.Size, Count: c.Count, Site: c.Site, Cause: c.Cause, Segments: c.Segments})
-		into.Why = forCheck
 		if len(shape.MeasuredIn(c.Size, c.Count)) > 0 { // at once, since its indices would hold all the memory of their size
 			f.deliver(into, c.Index)
 		} else {
@@ -118,8 +123,7 @@ func (f *fuser) store(n *graph.Node, why kernel.Reason) *kernel.Buffer {
 func (f *fuser) storeRowMajor(n *graph.Node) *kernel.Buffer {
 	b := f.store(n, asRowMajor)
 	if b.Place == kernel.State && !slices.Equal(b.Shape, n.Shape) {
-		b = rowMajor(kernel.Temporary, "", n)
-		b.Why = asRowMajor
+		b = rowMajorTemporary(n, asRowMajor)
 		f.copyTo(running, b, n)
 	}
 	b.Order = node.Axes(n)

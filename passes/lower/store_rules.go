@@ -32,7 +32,7 @@ type storeRule struct {
 
 const stored, fused = true, false
 
-// storeRules decide whether a node is stored. The first that applies has the say.
+// storeRules decide whether a node is stored. The first that applies is followed.
 var storeRules = []storeRule{
 	{"network", fused, (*candidate).isReadByRank, "a short sort is a network of minima and maxima, for only the places that are read"},
 	{"rank", stored, (*candidate).isRankBestAlone, "stored, because it is one place of a short sort, whose network is best computed by itself"},
@@ -78,26 +78,26 @@ var storeRules = []storeRule{
 	{"cheap", fused, func(*candidate) bool { return true }, "a formula is computed {0} times, because it takes only {1} instructions"},
 }
 
+// The rules that fusion acts on by name.
 const maskRule, layersRule = "mask", "layers once"
 
-// The reasons for which a reader has its operand stored, whatever the rules would say.
+// The reasons for storing a value that no rule decides on: a reader, the runtime or a later pass needs it in memory.
 var (
-	asIndices     = kernel.Reason{Rule: "indices", Text: "stored, because a gather or a scatter reads it as indices"}
-	asRowMajor    = kernel.Reason{Rule: "row-major", Text: "stored row-major, because a sort or a reshape needs it so"}
-	underMask     = kernel.Reason{Rule: "under a mask", Text: "stored in place of its mask, which its readers then see"}
-	beforeEdge    = kernel.Reason{Rule: "peeled terms", Text: "stored, because it reduces some of the terms: one part of a concat, which then needs no mask, or the taps that Winograd's tiles leave"}
-	carriedOver   = kernel.Reason{Rule: "carried", Text: "stored, because a loop carries it"}
-	beforeScatter = kernel.Reason{Rule: "updates", Text: "stored, so that a scatter may overwrite what it is computed from"}
-	unchangedPart = kernel.Reason{Rule: "unchanged part", Text: "stored once, because no step of the loop changes this part"}
-	turnedCopy    = kernel.Reason{Rule: "columns", Text: "copied with its rows innermost, because a gather picks the same columns from each"}
-	spreadTable   = kernel.Reason{Rule: "channels", Text: "repeated for each channel, so that pixels and channels are one loop"}
-	forCheck      = kernel.Reason{Rule: "range check", Text: "stored, because the run reads it to find an index that is out of range"}
-	asSize        = kernel.Reason{Rule: "size", Text: "stored, because the run reads it as a size"}
-	asCondition   = kernel.Reason{Rule: "condition", Text: "stored, because the run reads it to choose a side"}
-	tillCommit    = kernel.Reason{Rule: "not in place", Text: "stored, because the state that it replaces is still to be read"}
+	asIndices      = kernel.Reason{Rule: "indices", Text: "stored, because a gather or a scatter reads it as indices"}
+	asRowMajor     = kernel.Reason{Rule: "row-major", Text: "stored row-major, because a sort or a reshape needs it so"}
+	underMask      = kernel.Reason{Rule: "under a mask", Text: "stored in place of its mask, which its readers then see"}
+	beforeEdge     = kernel.Reason{Rule: "peeled terms", Text: "stored, because it reduces some of the terms: one part of a concat, which then needs no mask, or the taps that Winograd's tiles leave"}
+	carriedOver    = kernel.Reason{Rule: "carried", Text: "stored, because a loop carries it"}
+	beforeScatter  = kernel.Reason{Rule: "updates", Text: "stored, so that a scatter may overwrite what it is computed from"}
+	unchangedPart  = kernel.Reason{Rule: "unchanged part", Text: "stored once, because no step of the loop changes this part"}
+	transposedCopy = kernel.Reason{Rule: "columns", Text: "copied with its rows innermost, because a gather picks the same columns from each"}
+	spreadTable    = kernel.Reason{Rule: "channels", Text: "repeated for each channel, so that pixels and channels are one loop"}
+	forCheck       = kernel.Reason{Rule: "range check", Text: "stored, because the run reads it to find an index that is out of range"}
+	asSize         = kernel.Reason{Rule: "size", Text: "stored, because the run reads it as a size"}
+	asCondition    = kernel.Reason{Rule: "condition", Text: "stored, because the run reads it to choose a side"}
+	tillCommit     = kernel.Reason{Rule: "not in place", Text: "stored, because the state that it replaces is still to be read"}
+	forTransforms  = kernel.Reason{Rule: "channels last", Text: "stored with its channels innermost, as Winograd's transforms need them"}
 )
-
-var editedInPlace = kernel.Reason{Rule: "edit", Text: "only this part of the state is written, because the update keeps the rest"}
 
 // decide gives n a buffer if the rules say to store it, and returns the rule's name.
 func (f *fuser) decide(n *graph.Node, demands []demand) string {
@@ -106,7 +106,7 @@ func (f *fuser) decide(n *graph.Node, demands []demand) string {
 		c.reuse += d.times * max(d.stage.Block.Trips()/f.block.Trips(), 1)
 		c.hoists = c.hoists || c.prepared && d.stage.phase != setup
 	}
-	c.reuse, c.reads = c.reuse/max(node.Elements(n), 1), c.bytes/max(bytesOf(n), 1)
+	c.reuse, c.reads = c.reuse/max(node.Elements(n), 1), c.bytes/max(node.Bytes(n), 1)
 	rule := storeRules[slices.IndexFunc(storeRules, func(r storeRule) bool { return r.applies(&c) })]
 	why := kernel.Reason{Rule: rule.name, Text: rule.text, Figures: [3]float32{float32(c.reuse), float32(c.work), float32(c.reads)}}
 	if rule.stores {

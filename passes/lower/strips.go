@@ -123,7 +123,7 @@ func (c *chain) cutStage(s *kernel.Stage, lengths []int, counts shape.Shape) *ke
 		loops := kernel.Among(s.Loops, s.Store.Index[r.axis].Vars())
 		if len(loops) == 0 {
 			loops = append(loops, newLoop(len(s.Loops), shape.Const(1)))
-			s.Store.Index = shape.Index(shape.Shape(s.Store.Index).With(r.axis, s.Store.Index[r.axis].Add(loops[0])))
+			s.Store.Index = indexWith(s.Store.Index, r.axis, s.Store.Index[r.axis].Add(loops[0]))
 		}
 		v, size := loops[0], r.size(lengths[cut])
 		first := start(cut, r).Sub(s.Store.Index[r.axis].Sub(v)) // the iteration that stores the strip's first place

@@ -29,8 +29,6 @@ func (f facts) isIndexFormula() bool {
 	return f.indices && f.work <= cheapWork && f.nodes <= node.ShortFormula
 }
 
-func bytesOf(n *graph.Node) float64 { return node.Elements(n) * float64(n.DType.Size()) }
-
 func estimate(d shape.Dim) float64 { return float64(kernel.Estimate(d)) }
 
 // needsStages reports whether n has no formula that a consumer could take in.
@@ -42,6 +40,7 @@ func needsStages(n *graph.Node) bool {
 	return len(n.Args) > maxJoinedParts || n.Op == graph.Pad && n.Attrs.Step > 1
 }
 
+// survey finds the facts of each node of the current scope.
 func (f *fuser) survey(g *graph.Graph) {
 	for i, uses := range node.Uses(g) {
 		n, own := g.All()[i], &f.nodes[i].facts
@@ -67,9 +66,9 @@ func (f *fuser) survey(g *graph.Graph) {
 			own.fields = own.fields || from.fields && node.IsFormula(arg) && !needsStages(arg)
 			switch {
 			case j == 1 && arg == n.Args[0]:
-			case !from.indices && from.bytes >= bytesOf(arg) && (from.uses > 1 || node.Elements(arg) < node.Elements(n)),
-				arg.Op == graph.Contiguous, from.constant && arg.Op == graph.Cast && from.bytes > bytesOf(arg): // narrowed weights stay narrow
-				own.bytes += bytesOf(arg)
+			case !from.indices && from.bytes >= node.Bytes(arg) && (from.uses > 1 || node.Elements(arg) < node.Elements(n)),
+				arg.Op == graph.Contiguous, from.constant && arg.Op == graph.Cast && from.bytes > node.Bytes(arg): // narrowed weights stay narrow
+				own.bytes += node.Bytes(arg)
 			default:
 				own.work = min(own.work+from.work, maxStageSize)
 				own.bytes += from.bytes
@@ -77,7 +76,7 @@ func (f *fuser) survey(g *graph.Graph) {
 			}
 		}
 		if node.InMemory(n) || len(n.Args) > 0 && !node.IsFormula(n) {
-			own.work, own.bytes, own.indices, own.epilogue = 0, bytesOf(n), false, n.Op == graph.Reduce
+			own.work, own.bytes, own.indices, own.epilogue = 0, node.Bytes(n), false, n.Op == graph.Reduce
 		}
 	}
 	for _, n := range slices.Backward(g.All()) {

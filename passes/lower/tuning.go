@@ -5,11 +5,11 @@ package lower
 // Storing and fusing.
 const (
 	maxStageSize   = 256  // Exprs, which bounds code size and every recursion over a stage
+	maxCasesSize   = 8192 // likewise, for a stage that computes all the layers of a stack
+	mostCases      = 96   // such layers
 	maxDemands     = 32   // copies of one node's formula
 	maxJoinedParts = 4    // a longer concat has its producers write slices of one buffer
 	gatheredBlock  = 1024 // elements for each index, from which a reduction reads them in place
-	maxCasesSize   = 8192 // likewise, for a stage that computes all the layers of a stack
-	mostCases      = 96   // such layers
 	sparseReads    = 64   // elements for each one that is read, past which dividing indices beats a copy
 
 	trivialWork   = 2  // that costs no more than a load
@@ -128,7 +128,7 @@ const (
 	mostRowOverlap = 32
 	mostStripScale = 8 // places of an operand for each of the result
 
-	mostTurnedColumns = 1 << 16 // of an operand whose columns are gathered, since a strip holds them all
+	mostTransposedColumns = 1 << 16 // of an operand whose columns are gathered, since a strip holds them all
 
 	stripRows        = 16 // at least
 	rowsPerOverlap   = 4  // so that a quarter more is computed, at most

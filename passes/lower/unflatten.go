@@ -44,6 +44,7 @@ func adjoin(s *kernel.Stage, high, low shape.Dim) {
 	}
 }
 
+// findDigit finds a loop that some index divides evenly, and the divisor.
 func findDigit(s *kernel.Stage) (v, inner shape.Dim, found bool) {
 	indices := s.Predicates()
 	for _, load := range s.Loads() {

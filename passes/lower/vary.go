@@ -10,7 +10,7 @@ import (
 
 // vary gives a kernel variants where the stages that suit the estimated sizes would suit others badly.
 // At each size exactly one variant runs. All are right at any size, so their conditions decide only the speed.
-func (d *draft) vary(ctx context.Context, l2 int) {
+func (d *draft) vary(ctx context.Context, options Options) {
 	summaries := map[*kernel.Buffer]bool{} // each of their elements stands for many others
 	for _, list := range []*[]*kernel.Kernel{&d.Kernels, &d.Commit} {
 		var varied []*kernel.Kernel
@@ -22,7 +22,7 @@ func (d *draft) vary(ctx context.Context, l2 int) {
 			if onlySummarises(k, summaries) {
 				varied = append(varied, k)
 			} else {
-				varied = append(varied, variantsOf(k, l2/roomShare)...)
+				varied = append(varied, variantsOf(k, options.L2/roomShare)...)
 			}
 		}
 		*list = varied
@@ -74,7 +74,7 @@ func variantsOf(k *kernel.Kernel, room int) []*kernel.Kernel {
 // isBetterApart holds at the sizes at which a kernel's stages should each be a kernel. What passes between them then takes
 // no more memory than an operand, or than a fixed number of tasks' scratch. So attention's memory stays linear in the length.
 func isBetterApart(k *kernel.Kernel, room int) shape.Dim {
-	t := (&group{stages: k.Stages, shared: slices.Repeat([][]shape.Dim{k.Shared}, len(k.Stages))}).traffic()
+	t := groupOver(k.Shared, k.Stages...).traffic()
 	points := size(k.Shared)
 	long := t.passed.Sub(points.Times(room)).Plus(-1)
 	for _, s := range k.Stages {
@@ -91,11 +91,6 @@ func splitsApart(s *kernel.Stage) []split {
 		return nil
 	}
 	return splitsOf(s)
-}
-
-// isProduct reports whether several of a reduction's results read the same terms of some operand.
-func isProduct(s *kernel.Stage) bool {
-	return slices.ContainsFunc(termLoads(s), func(load *kernel.Expr) bool { return shape.Index(s.Loops).Vars()&^load.Index.Vars() != 0 })
 }
 
 // outOfScratch returns copies of a kernel's stages that pass their results through the arena.
@@ -156,6 +151,4 @@ func (c choice) unless(p shape.Dim) choice {
 }
 
 // alone returns a kernel that is only s.
-func alone(s *kernel.Stage) *kernel.Kernel {
-	return (&group{stages: []*kernel.Stage{s}, shared: [][]shape.Dim{s.Loops}}).kernel(nil)
-}
+func alone(s *kernel.Stage) *kernel.Kernel { return groupOver(s.Loops, s).kernel(nil) }

@@ -60,7 +60,7 @@ type tilingRule struct {
 	text    string
 }
 
-// tilingRules decide on the best of a convolution's tilings. The first that applies has the say.
+// tilingRules decide on the best of a convolution's tilings. The first that applies is followed.
 var tilingRules = []tilingRule{
 	{"large transform", false, tiling.isTooLarge, "a direct sum, because Winograd's weights would take {2} bytes"},
 	{"direct sum", false, func(t tiling) bool { return !t.TileAll && t.gain() < leastTilingGain }, "a direct sum, because Winograd's tiles would be only {1} times as fast"},
@@ -278,8 +278,7 @@ func (t tiling) withChannelsLast() (stages []*kernel.Stage) {
 		return append(stages, s)
 	}
 	sums := *s
-	sums.Value, sums.Store = s.Reduction(), kernel.Access{Buffer: kernel.BufferOver(graph.Float32, s.Loops), Index: s.Loops}
-	sums.Store.Buffer.Why = forTransforms
+	sums.Value, sums.Store = s.Reduction(), temporary(graph.Float32, s.Loops, forTransforms)
 	putLast(sums.Store, t.Columns)
 	rest := s.Edit(func(e *kernel.Expr) *kernel.Expr {
 		if e.Kind == kernel.Reduce {
@@ -291,20 +290,9 @@ func (t tiling) withChannelsLast() (stages []*kernel.Stage) {
 	return append(stages, &sums, rest)
 }
 
-var forTransforms = kernel.Reason{Rule: "channels last", Text: "stored with its channels innermost, as Winograd's transforms need them"}
-
 // putLast makes the axis along which v runs the innermost of an open layout.
 func putLast(a kernel.Access, v shape.Dim) {
 	if b, axis := a.Buffer, axisAlong(a, v); b.Order == nil && axis >= 0 {
-		b.Order = append(slices.Delete(b.Axes(), axis, axis+1), axis)
-	}
-}
-
-// copying returns a stage that copies a whole buffer for a reader.
-func copying(from, to *kernel.Buffer, reader *kernel.Stage) *kernel.Stage {
-	index := from.Shape.Index()
-	return &kernel.Stage{
-		Loops: kernel.Among(index, index.Vars()), Sites: reader.Sites, Block: reader.Block,
-		Store: kernel.Access{Buffer: to, Index: index}, Value: kernel.Access{Buffer: from, Index: index}.Expr(),
+		makeInnermost(b, axis)
 	}
 }

@@ -92,3 +92,6 @@ func InMemory(n *graph.Node) bool {
 
 // Elements estimates how many elements n has.
 func Elements(n *graph.Node) float64 { return float64(kernel.Estimate(n.Shape.Size())) }
+
+// Bytes estimates how much memory n would take.
+func Bytes(n *graph.Node) float64 { return Elements(n) * float64(n.DType.Size()) }
