@@ -1,8 +1,6 @@
 package differential
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -46,7 +44,7 @@ var byteLayers = []struct {
 func (s sketch) integers(constant bool, dtype graph.DType, sizes ...int) ops.Tensor {
 	next := func() graph.Scalar { return dtype.Int(s.Int64()) }
 	if constant {
-		return ops.ConstOf(s.Graph, filled(dtype, sizes, next).Array())
+		return s.drawnConstant(dtype, next, sizes...)
 	}
 	return s.drawn(dtype, next, sizes)
 }
@@ -60,15 +58,12 @@ func (s sketch) centredBytes(constant bool, sizes ...int) ops.Tensor {
 func TestByteProducts(t *testing.T) {
 	for _, layer := range byteLayers {
 		t.Run(layer.name, func(t *testing.T) {
-			for seed := range max(setting(t, "WEFT_GRAPHS", 0)/10, 16) {
-				s := newSketch()
-				s.Rand = rand.New(rand.NewPCG(uint64(seed), 2))
+			for seed := range seeds(t, 16, 10) {
+				s := seededSketch(seed, 2)
 				s.output(layer.build(s))
-				require.NoError(t, s.Graph.Err())
-				c := comparison{t: t, Case: s.runs()}
-				require.NoError(t, c.evaluate())
+				c := s.evaluated(t)
 				for _, target := range append(targets(), simulated, simulatedNEON) {
-					require.NoError(t, c.onTarget(target), fmt.Sprint("seed ", seed, " on ", target))
+					require.NoError(t, c.onTarget(target), "seed %d on %s", seed, target)
 				}
 			}
 		})

@@ -87,7 +87,9 @@ var collections = []struct {
 func TestCollections(t *testing.T) {
 	for _, corner := range collections {
 		t.Run(corner.name, func(t *testing.T) {
-			c := evaluated(t, corner.build)
+			s := newSketch()
+			corner.build(s)
+			c := s.evaluated(t)
 			for _, target := range targets() {
 				require.NoError(t, c.onTarget(target), target)
 				assert.Contains(t, c.Reached, target+" "+corner.reaches)

@@ -1,29 +1,19 @@
 package differential
 
 import (
-	"fmt"
 	"math"
-	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft-tensor/weft/graph"
-	"github.com/weft-tensor/weft/internal/randgraph"
-	"github.com/weft-tensor/weft/internal/reference"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/ops/fft"
 	"github.com/weft-tensor/weft/ops/grad"
 	"github.com/weft-tensor/weft/ops/nn"
 	"github.com/weft-tensor/weft/shape"
 )
-
-const f32 = graph.Float32
-
-// rows is 1 in a corner's first run, and in later ones several and none.
-var rows, rowCounts = shape.Sym("rows"), []int{1, 7, 0}
 
 // corners are schedules that random graphs seldom reach.
 var corners = []struct {
@@ -120,7 +110,7 @@ var corners = []struct {
 	}},
 	{"tied embeddings", []string{"striped"}, func(s sketch) {
 		for dtype, width := range map[graph.DType]int{f32: 67, graph.BFloat16: 64, graph.Int8: 67} {
-			table := ops.ConstOf(s.Graph, filled(dtype, []int{133, width}, s.small(dtype)).Array()).Cast(f32)
+			table := s.drawnConstant(dtype, s.small(dtype), 133, width).Cast(f32)
 			tokens := s.drawn(graph.Int32, func() graph.Scalar { return graph.Int32.Int(s.Int64N(2*133) - 133) }, rows)
 			s.output(table.Take(0, tokens).MatMul(table.Transpose()))
 		}
@@ -183,7 +173,7 @@ var corners = []struct {
 	{"weights of 7 bits, or just over", nil, func(s sketch) {
 		for _, most := range []int64{64, 65, -64, -65} {
 			bright := s.drawn(graph.Uint8, func() graph.Scalar { return graph.Uint8.Int(255 - s.Int64N(2)) }, rows, 70).Cast(graph.Int32)
-			weights := ops.ConstOf(s.Graph, filled(graph.Int8, []int{70, 19}, func() graph.Scalar { return graph.Int8.Int(most) }).Array())
+			weights := s.drawnConstant(graph.Int8, func() graph.Scalar { return graph.Int8.Int(most) }, 70, 19)
 			s.output(bright.MatMul(weights.Cast(graph.Int32)), bright.Sub(3).MatMul(weights.And(-16).Cast(graph.Int32).Sub(1)))
 			s.output(s.drawn(graph.Int8, func() graph.Scalar { return graph.Int8.Int(127 - 255*s.Int64N(2)) }, rows, 70).Cast(graph.Int32).MatMul(weights.Cast(graph.Int32)))
 			s.output(bright.MatMul(weights.Bitcast(graph.Uint8).ShiftRight(1).Bitcast(graph.Int8).Cast(graph.Int32)))
@@ -269,7 +259,9 @@ var corners = []struct {
 func TestCorners(t *testing.T) {
 	for _, corner := range corners {
 		t.Run(corner.name, func(t *testing.T) {
-			c := evaluated(t, corner.build)
+			s := newSketch()
+			corner.build(s)
+			c := s.evaluated(t)
 			for _, target := range append(targets(), simulated) {
 				require.NoError(t, c.onTarget(target+cramped), target)
 				for _, feature := range corner.reaches {
@@ -279,86 +271,5 @@ func TestCorners(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-// evaluated returns a corner's graph with the reference's results.
-func evaluated(t *testing.T, build func(sketch)) *comparison {
-	s := newSketch()
-	build(s)
-	require.NoError(t, s.Graph.Err())
-	c := &comparison{t: t, Case: s.runs()}
-	require.NoError(t, c.evaluate())
-	return c
-}
-
-// A sketch makes a corner's operands, with values for each run.
-type sketch struct {
-	*randgraph.Case
-	*rand.Rand
-}
-
-func newSketch() sketch {
-	s := sketch{&randgraph.Case{Graph: graph.New()}, rand.New(rand.NewPCG(1, 0))}
-	for _, n := range rowCounts {
-		s.Runs = append(s.Runs, reference.Env{
-			Sizes: map[string]int{"rows": n}, Inputs: map[string]*reference.Tensor{}, States: map[*graph.State]*reference.Tensor{},
-		})
-	}
-	return s
-}
-
-// runs returns the case, with only one run if no size is symbolic.
-func (s sketch) runs() randgraph.Case {
-	c := *s.Case
-	if !slices.ContainsFunc(s.Graph.Inputs(), func(n *graph.Node) bool { return len(shape.Symbols(n.Shape...)) > 0 }) {
-		c.Runs = c.Runs[:1]
-	}
-	return c
-}
-
-func filled(dtype graph.DType, sizes []int, next func() graph.Scalar) *reference.Tensor {
-	t := reference.New(dtype, sizes)
-	for i := range t.Len() {
-		t.Set(i, next())
-	}
-	return t
-}
-
-// small draws integers, whose sums are exact, so that no missing term hides in an error bound.
-func (s sketch) small(dtype graph.DType) func() graph.Scalar {
-	return func() graph.Scalar { return dtype.Int(s.Int64N(9) - 4) }
-}
-
-func (s sketch) input(dtype graph.DType, sizes ...any) ops.Tensor {
-	return s.drawn(dtype, s.small(dtype), sizes...)
-}
-
-func (s sketch) drawn(dtype graph.DType, next func() graph.Scalar, sizes ...any) ops.Tensor {
-	name := fmt.Sprint("x", len(s.Graph.Inputs()))
-	x := ops.InputOf(s.Graph, name, dtype, sizes...)
-	for _, env := range s.Runs {
-		env.Inputs[name] = filled(dtype, env.Shape(x.Shape()), next)
-	}
-	return x
-}
-
-func (s sketch) constant(sizes ...int) ops.Tensor {
-	return ops.ConstOf(s.Graph, filled(f32, sizes, s.small(f32)).Array())
-}
-
-func (s sketch) state(sizes ...int) *graph.State {
-	state := graph.NewState(fmt.Sprint("s", len(s.Runs[0].States)), graph.Zeros(f32, sizes...))
-	for _, env := range s.Runs {
-		env.States[state] = filled(f32, sizes, s.small(f32))
-	}
-	return state
-}
-
-func (s sketch) read(state *graph.State) ops.Tensor { return ops.Read(s.Graph, state) }
-
-func (s sketch) output(results ...ops.Tensor) {
-	for _, y := range results {
-		y.Output(fmt.Sprint("y", len(s.Graph.Outputs())))
 	}
 }

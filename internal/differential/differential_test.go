@@ -48,8 +48,7 @@ func TestRandomGraphs(t *testing.T) {
 		return
 	}
 	s := sweep(t, targets(), first, count)
-	if len(s.failures) > 0 {
-		s.report(t)
+	if t.Failed() {
 		return
 	}
 	t.Logf("%d graphs agree with the reference on %v; graphs that reached each feature: %v", count, targets(), s.reached)
@@ -71,12 +70,13 @@ func TestRandomLoopsAndBranches(t *testing.T) {
 	if testing.Short() {
 		count /= 10
 	}
-	s := sweep(t, targets(), firstControlSeed, setting(t, "WEFT_GRAPHS", count))
-	if len(s.failures) > 0 {
-		s.report(t)
-	}
+	count = setting(t, "WEFT_GRAPHS", count)
+	s := sweep(t, targets(), firstControlSeed, count)
 	t.Log(s.modes, s.reached)
-	for _, feature := range []string{"result", "side", "exchange", "check in a block", targets()[0] + " repeated", targets()[0] + " registers"}[:6*count/controlGraphs] {
+	if count < controlGraphs {
+		return
+	}
+	for _, feature := range []string{"result", "side", "exchange", "check in a block", targets()[0] + " repeated", targets()[0] + " registers"} {
 		assert.Positive(t, s.reached[feature], feature)
 	}
 }
@@ -87,9 +87,6 @@ func TestRandomSizesFromData(t *testing.T) {
 		count /= 10
 	}
 	s := sweep(t, targets(), firstMeasureSeed, setting(t, "WEFT_GRAPHS", count))
-	if len(s.failures) > 0 {
-		s.report(t)
-	}
 	t.Log(s.modes, s.reached)
 	assert.Positive(t, s.reached["measure"])
 }
@@ -100,9 +97,7 @@ func TestSixteenLanes(t *testing.T) {
 	if testing.Short() {
 		count /= 10
 	}
-	if s := sweep(t, []string{simulated}, 0, count); len(s.failures) > 0 {
-		s.report(t)
-	}
+	sweep(t, []string{simulated}, 0, count)
 }
 
 func setting(t *testing.T, name string, usual int) int {
@@ -143,6 +138,7 @@ type tally struct {
 	shares   float64 // the sum over graphs of the share skipped
 }
 
+// sweep compares count graphs, from the seed first on, and reports those that fail.
 func sweep(t *testing.T, targets []string, first, count int) *summary {
 	s := &summary{modes: map[string]tally{}, reached: map[string]int{}, failures: map[uint64]result{}}
 	var taken atomic.Int64
@@ -160,6 +156,9 @@ func sweep(t *testing.T, targets []string, first, count int) *summary {
 		})
 	}
 	workers.Wait()
+	if len(s.failures) > 0 {
+		s.report(t)
+	}
 	return s
 }
 
@@ -189,17 +188,17 @@ func (r result) symptom() string {
 
 // report shows a few failures in full, of different symptoms if it can, and lists the seeds of all.
 func (s *summary) report(t *testing.T) {
-	seeds := map[string][]uint64{}
+	failed := map[string][]uint64{}
 	for _, seed := range slices.Sorted(maps.Keys(s.failures)) {
 		symptom := s.failures[seed].symptom()
-		seeds[symptom] = append(seeds[symptom], seed)
+		failed[symptom] = append(failed[symptom], seed)
 	}
-	symptoms := slices.SortedFunc(maps.Keys(seeds), func(a, b string) int {
-		return cmp.Or(len(seeds[b])-len(seeds[a]), cmp.Compare(a, b))
+	symptoms := slices.SortedFunc(maps.Keys(failed), func(a, b string) int {
+		return cmp.Or(len(failed[b])-len(failed[a]), cmp.Compare(a, b))
 	})
 	for round, shown := 0, 0; round < mostReports; round++ {
 		for _, symptom := range symptoms {
-			if list := seeds[symptom]; round < len(list) && shown < mostReports {
+			if list := failed[symptom]; round < len(list) && shown < mostReports {
 				explain(t, list[round], s.failures[list[round]])
 				shown++
 			}
@@ -207,7 +206,7 @@ func (s *summary) report(t *testing.T) {
 	}
 	var text strings.Builder
 	for _, symptom := range symptoms {
-		fmt.Fprintf(&text, "\n%4d × %s\n       %v", len(seeds[symptom]), symptom, seeds[symptom])
+		fmt.Fprintf(&text, "\n%4d × %s\n       %v", len(failed[symptom]), symptom, failed[symptom])
 	}
 	t.Errorf("%d of %d graphs failed; WEFT_SEED=n replays one:%s", len(s.failures), s.graphs, &text)
 }

@@ -3,7 +3,6 @@ package differential
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -30,7 +29,7 @@ func (s source) inputs(sizes ...any) ops.Tensor {
 }
 
 func (s source) weights(sizes ...int) ops.Tensor {
-	return ops.ConstOf(s.Graph, filled(f32, sizes, s.w).Array())
+	return s.drawnConstant(f32, s.w, sizes...)
 }
 
 // Random graphs are too small for bytes to pay, so these layers are drawn to suit.
@@ -94,9 +93,8 @@ func TestRoundedProducts(t *testing.T) {
 	for _, layer := range roundedLayers {
 		t.Run(layer.name, func(t *testing.T) {
 			rounded := map[string]bool{}
-			for seed := range max(setting(t, "WEFT_GRAPHS", 0)/graphsPerLayer, len(roundedSources)) {
-				s := newSketch()
-				s.Rand = rand.New(rand.NewPCG(uint64(seed), 3))
+			for seed := range seeds(t, len(roundedSources), graphsPerLayer) {
+				s := seededSketch(seed, 3)
 				x, w := roundedSources[seed%len(roundedSources)](s)
 				s.output(layer.build(source{s, func() graph.Scalar { return f32.Float(x()) }, func() graph.Scalar { return f32.Float(w()) }}))
 				want, _ := s.results(t, "")

@@ -1,9 +1,7 @@
 package differential
 
 import (
-	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -134,20 +132,17 @@ func TestFiltersOfSmallIntegers(t *testing.T) {
 	for _, kind := range filters {
 		t.Run(kind.name, func(t *testing.T) {
 			reached := kind.reaches == ""
-			for seed := range max(setting(t, "WEFT_GRAPHS", 0)/10, 6) {
-				f := filter{sketch: newSketch()}
-				f.Rand = rand.New(rand.NewPCG(uint64(seed), 3))
+			for seed := range seeds(t, 6, 10) {
+				f := filter{sketch: seededSketch(seed, 3)}
 				f.sizes = shape.Of(f.between(2, 5), f.between(64, 140))
 				if seed%3 == 2 {
 					f.sizes = shape.Shape{rows.Min(shape.Const(2)).Plus(1), rows.Times(19).Plus(f.between(1, 3))}
 					f.output(f.input(f32, rows)) // which tells a run the size
 				}
 				f.output(kind.build(f))
-				require.NoError(t, f.Graph.Err())
-				c := comparison{t: t, Case: f.runs()}
-				require.NoError(t, c.evaluate())
+				c := f.evaluated(t)
 				for _, target := range targets() {
-					require.NoError(t, c.onTarget(target), fmt.Sprint("seed ", seed, " on ", target))
+					require.NoError(t, c.onTarget(target), "seed %d on %s", seed, target)
 					reached = reached || slices.Contains(c.Reached, target+" "+kind.reaches)
 				}
 			}

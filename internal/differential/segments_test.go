@@ -20,8 +20,7 @@ func TestLongAndShortSegments(t *testing.T) {
 	a := sparse.CSR(bounds, s.drawn(graph.Int32, below(50), terms), x, 50)
 	s.output(x.ReduceSegments(ops.Add, 0, bounds), x.Cast(graph.Int8).ReduceSegments(ops.Min, 0, bounds), x.Less(4).ReduceSegments(ops.Min, 0, bounds))
 	s.output(a.MatMul(s.input(f32, 50)), a.MatMul(s.input(f32, 50, 3)))
-	c := comparison{t: t, Case: s.runs()}
-	require.NoError(t, c.evaluate())
+	c := s.evaluated(t)
 	for _, target := range targets() {
 		require.NoError(t, c.onTarget(target+cramped), target)
 	}

@@ -3,7 +3,6 @@ package differential
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -62,16 +61,12 @@ var rectifiedLayers = []struct {
 	}},
 }
 
-// graphsPerLayer is how many random graphs take about as long as one layer of each kind.
-const graphsPerLayer = 1000
-
 func TestSparseSums(t *testing.T) {
 	for _, layer := range rectifiedLayers {
 		t.Run(layer.name, func(t *testing.T) {
 			skips := false
-			for seed := range max(setting(t, "WEFT_GRAPHS", 0)/graphsPerLayer, 2) {
-				s := newSketch()
-				s.Rand = rand.New(rand.NewPCG(uint64(seed), 1))
+			for seed := range seeds(t, 2, graphsPerLayer) {
+				s := seededSketch(seed, 1)
 				machines, columns := targets(), s.between(57, 140)
 				if seed%4 == 1 {
 					machines, columns = append(machines, simulated), s.between(113, 140)
@@ -94,7 +89,7 @@ func TestSkippedZerosHideNoNaN(t *testing.T) {
 		}
 		return s.small(f32)()
 	}
-	tainted := ops.ConstOf(s.Graph, filled(f32, []int{2 * terms, columns}, rarely).Array())
+	tainted := s.drawnConstant(f32, rarely, 2*terms, columns)
 	s.output(nn.ReLU(s.input(f32, 17, 2*terms)).MatMul(tainted), nn.ReLU(s.drawn(f32, rarely, 17, terms)).MatMul(s.constant(terms, columns)))
 	x := nn.ReLU(s.input(f32, 17, terms))
 	s.output(s.input(f32, rows), x.MatMul(tainted.Narrow(0, rows, terms)), x.MatMul(s.constant(columns, 99).Narrow(1, shape.Const(29).Sub(rows), terms).Transpose()))
@@ -122,9 +117,7 @@ func TestAZeroTimesAnInfiniteWeightIsNaN(t *testing.T) {
 
 // agreeOn compares a sketch with the reference on each machine, cramped and not, and returns the features that it reached.
 func (s sketch) agreeOn(t *testing.T, name string, machines []string) []string {
-	require.NoError(t, s.Graph.Err(), name)
-	c := comparison{t: t, Case: s.runs()}
-	require.NoError(t, c.evaluate(), name)
+	c := s.evaluated(t)
 	for _, machine := range machines {
 		if target, err := codegen.ChooseTarget(machine); err == nil && target.Machine.CountsBits {
 			require.NoError(t, c.onTarget(machine), "%s on %s", name, machine)
@@ -135,5 +128,3 @@ func (s sketch) agreeOn(t *testing.T, name string, machines []string) []string {
 	}
 	return c.Reached
 }
-
-func (s sketch) between(least, most int) int { return least + s.IntN(most-least+1) }

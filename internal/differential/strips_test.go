@@ -2,7 +2,6 @@ package differential
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -18,6 +17,13 @@ import (
 type pipeline struct {
 	sketch
 	axes []int // along which windows slide
+}
+
+// newPipeline leaves out the run with no rows.
+func newPipeline(seed int, stream uint64) pipeline {
+	s := seededSketch(seed, stream)
+	s.Runs = s.Runs[:2]
+	return pipeline{sketch: s}
 }
 
 func (p pipeline) padded(x ops.Tensor, axis, before, after int) ops.Tensor {
@@ -60,8 +66,7 @@ func TestChainsOfStencils(t *testing.T) {
 	chains, reached := setting(t, "WEFT_GRAPHS", 12), 0
 	for seed := range chains {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			p := pipeline{sketch: newSketch()}
-			p.Rand, p.Runs = rand.New(rand.NewPCG(uint64(seed), 0)), p.Runs[:2]
+			p := newPipeline(seed, 0)
 			height, width := rows.Times(4).Plus(5+p.IntN(16)), rows.Times(10).Plus(3+p.IntN(64))
 			if seed%3 == 2 {
 				height, width = shape.Const(49+p.IntN(16)), shape.Const(129+p.IntN(8))
@@ -95,9 +100,7 @@ func TestChainsOfStencils(t *testing.T) {
 // compare returns 1 if the graph was computed in strips, and otherwise 0.
 func (p pipeline) compare(t *testing.T, seed int) int {
 	t.Helper()
-	require.NoError(t, p.Graph.Err())
-	c := comparison{t: t, Case: p.runs()}
-	require.NoError(t, c.evaluate())
+	c := p.evaluated(t)
 	target := targets()[seed/4%len(targets())] + cramped
 	require.NoError(t, c.onTarget(target), target)
 	if slices.Contains(c.Reached, target+" strips") {
@@ -121,8 +124,7 @@ func (p pipeline) picked(x ops.Tensor, axis int, count shape.Dim) ops.Tensor {
 func TestGathersOfPixels(t *testing.T) {
 	for seed := range setting(t, "WEFT_GRAPHS", 8) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			p := pipeline{sketch: newSketch()}
-			p.Rand, p.Runs = rand.New(rand.NewPCG(uint64(seed), 2)), p.Runs[:2]
+			p := newPipeline(seed, 2)
 			pixels, taps := []shape.Dim{rows.Plus(9), shape.Const(9 + p.IntN(30))}[p.IntN(2)], 1+p.IntN(3)
 			x := p.input([]graph.DType{graph.Uint8, graph.Int8, graph.Int16, graph.Uint16}[seed%4], shape.Shape{pixels, shape.Const(1 + p.IntN(4))})
 			p.output(p.input(f32, rows))
@@ -142,8 +144,7 @@ func TestGathersOfColumns(t *testing.T) {
 	graphs, reached := setting(t, "WEFT_GRAPHS", 12), 0
 	for seed := range graphs {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			p := pipeline{sketch: newSketch()}
-			p.Rand, p.Runs = rand.New(rand.NewPCG(uint64(seed), 1)), p.Runs[:2]
+			p := newPipeline(seed, 1)
 			size := func() shape.Dim {
 				return []shape.Dim{rows.Plus(8 + p.IntN(9)), shape.Const(16 + p.IntN(30))}[p.IntN(2)]
 			}

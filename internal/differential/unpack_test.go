@@ -1,8 +1,6 @@
 package differential
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -49,22 +47,19 @@ var compressedLayers = []struct {
 // halved returns weights that are kept in 16 bits.
 func (s sketch) halved(sizes ...int) ops.Tensor {
 	dtype := []graph.DType{graph.Float16, graph.BFloat16}[s.IntN(2)]
-	return ops.ConstOf(s.Graph, filled(dtype, sizes, s.small(dtype)).Array()).Cast(f32)
+	return s.drawnConstant(dtype, s.small(dtype), sizes...).Cast(f32)
 }
 
 func TestCompressedWeights(t *testing.T) {
 	for _, layer := range compressedLayers {
 		t.Run(layer.name, func(t *testing.T) {
 			var reached []string
-			for seed := range max(setting(t, "WEFT_GRAPHS", 0)/graphsPerLayer, 2) {
-				s := newSketch()
-				s.Rand = rand.New(rand.NewPCG(uint64(seed), 4))
+			for seed := range seeds(t, 2, graphsPerLayer) {
+				s := seededSketch(seed, 4)
 				s.output(layer.build(s))
-				require.NoError(t, s.Graph.Err())
-				c := comparison{t: t, Case: s.runs()}
-				require.NoError(t, c.evaluate())
+				c := s.evaluated(t)
 				for _, target := range append(targets(), []string{targets()[0] + cramped, simulated, simulatedNEON}[seed%3]) {
-					require.NoError(t, c.onTarget(target), fmt.Sprint("seed ", seed, " on ", target))
+					require.NoError(t, c.onTarget(target), "seed %d on %s", seed, target)
 				}
 				reached = append(reached, c.Reached...)
 			}

@@ -3,7 +3,6 @@ package differential
 import (
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -61,10 +60,9 @@ func (s sketch) convolution(mostTaps int) convolution {
 
 // eachConvolution hands try a new sketch and a machine, and checks that most tries took Winograd's tiles.
 func eachConvolution(t *testing.T, try func(s sketch, machine string, options ...weft.Option) error) {
-	count, tiled := max(setting(t, "WEFT_GRAPHS", 0)/graphsPerConvolution, 16), 0
+	count, tiled := seeds(t, 16, graphsPerConvolution), 0
 	for seed := range count {
-		s, machines := newSketch(), append(targets(), targets()[0]+cramped, simulated+cramped, simulatedNEON)
-		s.Rand = rand.New(rand.NewPCG(uint64(seed), 2))
+		s, machines := seededSketch(seed, 2), append(targets(), targets()[0]+cramped, simulated+cramped, simulatedNEON)
 		machine := machines[seed%len(machines)]
 		require.NoError(t, try(s, machine, probe.TileAll(), probe.Threaded(), probe.Inspect(func(p *exe.Executable) {
 			if slices.ContainsFunc(p.Kernels, func(k *exe.Kernel) bool { return slices.Contains(k.Traits, "winograd") }) {
@@ -104,10 +102,7 @@ func TestWinogradInLayersAndGradients(t *testing.T) {
 			})
 		}
 		s.output(y)
-		compared := comparison{t: t, Case: s.runs()}
-		require.NoError(t, s.Graph.Err())
-		require.NoError(t, compared.evaluate())
-		return compared.onTarget(machine, options...)
+		return s.evaluated(t).onTarget(machine, options...)
 	})
 }
 
@@ -147,7 +142,7 @@ func TestWinogradKeepsNaNsAndInfinitiesInTheirWindows(t *testing.T) {
 				return f32.Float([]float64{math.NaN(), math.Inf(1), math.Inf(-1)}[s.IntN(3)])
 			}
 		}
-		weights := ops.ConstOf(s.Graph, filled(f32, c.weights, tainted(20)).Array())
+		weights := s.drawnConstant(f32, tainted(20), c.weights...)
 		s.output(nn.Conv(s.drawn(f32, tainted(2), c.input...), weights, nn.None, c.options))
 		return s.besideReference(t, machine, options, func(got graph.Array, want *reference.Tensor) error {
 			for i := range want.Len() {
@@ -171,7 +166,7 @@ func TestWinogradKeepsNaNsAndInfinitiesInTheirWindows(t *testing.T) {
 func TestWinogradsLargeTilesLoseAboutADigit(t *testing.T) {
 	eachConvolution(t, func(s sketch, machine string, options ...weft.Option) error {
 		c, normal := s.convolution(s.between(3, 7)), func() graph.Scalar { return f32.Float(s.NormFloat64()) }
-		weights := ops.ConstOf(s.Graph, filled(f32, c.weights, normal).Array())
+		weights := s.drawnConstant(f32, normal, c.weights...)
 		s.output(nn.Conv(s.drawn(f32, normal, c.input...), weights, nn.None, c.options))
 		return s.besideReference(t, machine, append(options, weft.Precision(weft.Fast)), func(got graph.Array, want *reference.Tensor) error {
 			var errors, norm float64
