@@ -16,13 +16,6 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-func compileGuarded(t *testing.T, g *graph.Graph, target string) *weft.Program {
-	program, err := weft.Compile(g, weft.Target(target), probe.Guard(t))
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, program.Close()) })
-	return program
-}
-
 // An axis of size 0 has no element to clamp an index to.
 func TestIndexIntoEmptyAxis(t *testing.T) {
 	const width = 1 << 16
@@ -39,7 +32,7 @@ func TestIndexIntoEmptyAxis(t *testing.T) {
 					formula(ops.Input[float32](g, "x", rows, width), ops.Input[int32](g, "ids", 1)).Output("y")
 					err := g.Err()
 					if err == nil {
-						_, err = compileGuarded(t, g, target).Run(t.Context(), weft.Arrays{"x": graph.Zeros(graph.Float32, 0, width), "ids": graph.Zeros(graph.Int32, 1)})
+						_, err = compile(t, g, target, probe.Guard(t)).Run(t.Context(), weft.Arrays{"x": graph.Zeros(graph.Float32, 0, width), "ids": graph.Zeros(graph.Int32, 1)})
 					}
 					var mistake *graph.Error
 					assert.ErrorAs(t, err, &mistake)
@@ -57,7 +50,7 @@ func TestFailedRunLeavesUpdatesInPlaceUndone(t *testing.T) {
 		moment, weight := graph.NewState("moment", graph.Zeros(graph.Float32, rows, width)), graph.NewState("weight", graph.Zeros(graph.Float32, rows, width))
 		step := ops.Input[float32](g, "table", 3, width).Take(0, ops.Input[int64](g, "ids", rows)).Exp()
 		ops.Read(g, weight).Sub(ops.Read(g, moment).Add(step).AssignTo(moment)).AssignTo(weight)
-		program := compileGuarded(t, g, target)
+		program := compile(t, g, target, probe.Guard(t))
 		run := func(ctx context.Context, last int64) error {
 			ids := graph.ArrayOf(append(make([]int64, rows-1), last), rows)
 			_, err := program.Run(ctx, weft.Arrays{"table": graph.Zeros(graph.Float32, 3, width), "ids": ids})

@@ -173,6 +173,29 @@ func TestArgMaxFindsTheFirst(t *testing.T) {
 	})
 }
 
+// Any and All stop at the first block that decides them, and must still see a lone element anywhere.
+func TestOneElementDecidesAnyAndAll(t *testing.T) {
+	for _, target := range weft.Targets() {
+		for _, n := range []int{5003, 600011} {
+			g := graph.New()
+			x := ops.Input[bool](g, "x", n)
+			x.Any().Output("any")
+			x.Not().All().Output("none")
+			program := compile(t, g, target)
+			for _, at := range []int{-1, 0, 1023, 1024, n / 2, n - 1} {
+				values := make([]bool, n)
+				if at >= 0 {
+					values[at] = true
+				}
+				out, err := program.Run(t.Context(), weft.Arrays{"x": graph.ArrayOf(values, n)})
+				require.NoError(t, err)
+				require.Equal(t, at >= 0, out["any"].Item(0).Bits == 1, "%s, %d of %d", target, at, n)
+				require.Equal(t, at < 0, out["none"].Item(0).Bits == 1, "%s, %d of %d", target, at, n)
+			}
+		}
+	}
+}
+
 func noise(seed uint64, sizes ...int) table {
 	random := rand.New(rand.NewPCG(seed, 0))
 	return tabulate(sizes, func([]int) float64 { return random.NormFloat64() })

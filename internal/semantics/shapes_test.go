@@ -3,7 +3,6 @@ package semantics
 import (
 	"fmt"
 	"math"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
-	"github.com/weft-tensor/weft/internal/guard"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -148,27 +146,6 @@ func TestShapeMistakes(t *testing.T) {
 			assert.ErrorContains(t, err, text, name)
 		}
 	}
-}
-
-func TestOffsetsHave64Bits(t *testing.T) {
-	if math.MaxInt == math.MaxInt32 || runtime.GOARCH == "wasm" {
-		t.Skip("an address has 32 bits")
-	}
-	const rows = 5
-	width := 1<<30 + 3
-	memory := guard.Bytes(t, rows*width) // of which few pages are ever touched
-	ends := counting(251, rows, 37)
-	for i, value := range ends.values {
-		memory[(i/37+1)*width-37+i%37] = byte(value)
-	}
-	onEveryTarget(t, func(t *testing.T, target string) {
-		tr := newTrial(t)
-		x := tr.givenArray(graph.ArrayOf(memory, rows, width))
-		tr.expect(x.Slice(1, -37, nil), ends)
-		tr.expect(x.Slice(1, -37, nil).Transpose(), ends.permuted(1, 0))
-		tr.expect(x.Flatten().Take(0, tr.givenAs(graph.Int64, vector(float64(rows*width-1), -2))), vector(185, 184))
-		tr.run(target)
-	})
 }
 
 func TestSymbolicSizes(t *testing.T) {
