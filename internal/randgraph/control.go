@@ -74,7 +74,7 @@ func (b *builder) loop(x *graph.Node) []*graph.Node {
 	for b.chance(35) {
 		r.Carried = append(r.Carried, pick(b, b.recent(), b.expand(b.partner(x.DType, x.Shape), x.Shape)))
 	}
-	var lanes shape.Shape // that end by themselves
+	var lanes shape.Shape // the flag's shape: each of its elements ends its own steps
 	if r.While && b.chance(60) {
 		lanes = x.Shape[:b.IntN(len(x.Shape)+1)]
 	}
@@ -174,17 +174,14 @@ func (b *builder) withPartChanged(x *graph.Node, axis int) *graph.Node {
 	least, _ := b.span(size)
 	before := b.between(0, least/2)
 	after := b.between(0, (least-before)/2)
-	part := func(start, count shape.Dim) *graph.Node {
-		return b.add(graph.Slice, graph.Attrs{Axis: axis, Start: start, Count: count, Step: 1}, x)
-	}
-	middle := part(shape.Const(pick(b, before, b.between(0, before+after))), size.Plus(-before-after))
+	middle := b.narrow(x, axis, shape.Const(pick(b, before, b.between(0, before+after))), size.Plus(-before-after))
 	if other := b.IntN(len(x.Shape)); b.chance(30) {
 		middle = b.withPartChanged(middle, other)
 	} else {
 		middle = b.cast(b.elementwise(middle), x.DType)
 	}
 	middle = b.expand(middle, x.Shape.With(axis, size.Plus(-before-after)))
-	return b.add(graph.Concat, graph.Attrs{Axis: axis}, part(shape.Const(0), shape.Const(before)), middle, part(size.Plus(-after), shape.Const(after)))
+	return b.add(graph.Concat, graph.Attrs{Axis: axis}, b.narrow(x, axis, shape.Const(0), shape.Const(before)), middle, b.narrow(x, axis, size.Plus(-after), shape.Const(after)))
 }
 
 func (b *builder) below(limit int64) filler {

@@ -67,7 +67,7 @@ func (b *builder) source(dtype graph.DType, s shape.Shape) *graph.Node {
 func (b *builder) input(dtype graph.DType, s shape.Shape, next filler) *graph.Node {
 	if axis := slices.IndexFunc(s, isMeasured); axis >= 0 {
 		_, most := b.span(s[axis])
-		return b.add(graph.Slice, graph.Attrs{Axis: axis, Count: s[axis], Step: 1}, b.input(dtype, s.With(axis, shape.Const(most)), next))
+		return b.narrow(b.input(dtype, s.With(axis, shape.Const(most)), next), axis, shape.Const(0), s[axis])
 	}
 	name := fmt.Sprint("x", len(b.Graph.Inputs()))
 	for _, env := range b.Runs {

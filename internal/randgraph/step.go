@@ -37,7 +37,7 @@ func (b *builder) sort(x *graph.Node) *graph.Node {
 	if b.chance(50) {
 		return sorted
 	}
-	return b.add(graph.Slice, graph.Attrs{Axis: axis, Count: x.Shape[axis].Min(shape.Const(1 + b.IntN(3))), Step: 1}, sorted)
+	return b.narrow(sorted, axis, shape.Const(0), x.Shape[axis].Min(shape.Const(1+b.IntN(3))))
 }
 
 func (b *builder) cast(x *graph.Node, to graph.DType) *graph.Node {
@@ -161,69 +161,21 @@ func (b *builder) lookup(x *graph.Node, axis int) *graph.Node {
 	return b.add(graph.Scatter, attrs, x, b.indices(places, size), b.expand(b.partner(x.DType, s), s))
 }
 
-// update overwrites a state of x's shape, and returns its old or its new value.
-func (b *builder) update(x *graph.Node) *graph.Node {
-	sizes, fixed := x.Shape.Ints()
-	if !fixed {
+// segments reduces x between random bounds, which are mostly the same for all its lines.
+func (b *builder) segments(x *graph.Node, axis int) *graph.Node {
+	count := b.size().Plus(1)
+	s := x.Shape.With(axis, count)
+	if !b.fits(s) {
 		return x
 	}
-	var old *graph.Node
-	for _, n := range b.Graph.All() {
-		if n.Op == graph.Read && slices.Equal(n.Shape, x.Shape) && b.chance(70) {
-			old = n
-		}
+	places := ones(len(s))
+	if b.chance(30) {
+		places = b.thinned(s)
 	}
-	if old == nil {
-		old = b.read(graph.NewState(b.stateName(), graph.Zeros(x.DType, sizes...)))
-	}
-	next := b.cast(x, old.DType)
-	if b.chance(70) {
-		next = b.apply(b.opAmong(graph.Add, graph.Max, old.DType), b.moved(old), next)
-	}
-	if b.chance(40) {
-		next = b.edited(old, next)
-	}
-	b.Graph.AddUpdate(graph.Site{}, old.Attrs.State, next)
-	return pick(b, old, next)
-}
-
-// moved returns x or a view of its shape, which an update in place would overwrite before reading.
-func (b *builder) moved(x *graph.Node) *graph.Node {
-	axis := b.IntN(len(x.Shape))
-	switch size := x.Shape[axis]; b.IntN(5) {
-	case 0:
-		return b.add(graph.Slice, graph.Attrs{Axis: axis, Start: size.Plus(-1), Count: size, Step: -1}, x)
-	case 1:
-		return b.reshape(b.permute(x, b.Perm(len(x.Shape))...), x.Shape)
-	case 2:
-		return b.reduce(x, graph.Max, axis)
-	}
-	return x
-}
-
-// appendTo appends x to a new growing state, and returns its old or its new value.
-func (b *builder) appendTo(x *graph.Node, axis int) *graph.Node {
-	_, added := b.span(x.Shape[axis])
-	name, longest := b.stateName(), pick(b, 3, 20, b.limit/400)
-	s := x.Shape.With(axis, shape.Bounded(name+".len", longest+added+b.IntN(2)))
-	capacity := s.With(axis, shape.Const(longest+added))
-	if _, fixed := capacity.Ints(); !fixed || !b.fits(capacity) {
-		return x
-	}
-	for _, env := range b.Runs {
-		env.Sizes[name+".len"] = pick(b, 0, longest, b.IntN(longest), b.IntN(longest))
-	}
-	old := b.read(graph.NewGrowingState(name, x.DType, s))
-	kept := old
-	if b.chance(20) { // not a plain append
-		kept = pick(b, b.moved(old), b.slice(old, axis))
-		kept = b.expand(kept, s.With(axis, kept.Shape[axis]))
-	} else if b.chance(20) {
-		kept = b.edited(old, b.expand(b.moved(old), s))
-	}
-	next := b.try(graph.Concat, graph.Attrs{Axis: axis}, pick(b, []*graph.Node{kept, x}, []*graph.Node{kept, x}, b.shuffled(kept, x))...)
-	if needs, err := (graph.Update{State: old.Attrs.State, Node: next}).Conditions(); err == nil && b.always(needs) {
-		b.Graph.AddUpdate(graph.Site{}, old.Attrs.State, next)
-	}
-	return pick(b, old, next, next, next)
+	size := x.Shape[axis]
+	bounds := b.cast(b.indices(places.With(axis, count), size.Plus(1)), pick(b, graph.Int32, graph.Int64))
+	bounds = b.apply(graph.Min, b.apply(graph.Abs, bounds), b.sizeValue(bounds.DType, size))
+	combine := b.accumulator(x.DType)
+	totals := b.add(graph.Segments, graph.Attrs{Axis: axis, Combine: combine}, x, b.add(graph.Sort, graph.Attrs{Axis: axis}, bounds))
+	return b.apply(combine, totals, b.literal(x.DType.Int(1))) // or an empty one's infinity would hide all that follows
 }

@@ -19,6 +19,10 @@ func (b *builder) permute(x *graph.Node, axes ...int) *graph.Node {
 	return b.add(graph.Permute, graph.Attrs{Axes: axes}, x)
 }
 
+func (b *builder) narrow(x *graph.Node, axis int, start, count shape.Dim) *graph.Node {
+	return b.add(graph.Slice, graph.Attrs{Axis: axis, Start: start, Count: count, Step: 1}, x)
+}
+
 func (b *builder) unsqueeze(x *graph.Node, axis int) *graph.Node {
 	return b.reshape(x, slices.Insert(slices.Clone(x.Shape), axis, shape.Const(1)))
 }
@@ -30,7 +34,7 @@ func (b *builder) view(x *graph.Node) *graph.Node {
 	axis := b.IntN(len(x.Shape))
 	if _, static := x.Shape[axis].Int(); !static && b.chance(10) { // the first place, or in runs with a long axis all of them
 		some := x.Shape[axis].Min(x.Shape[axis].Plus(-3).Max(shape.Const(0)).Mul(x.Shape[axis]).Plus(1))
-		if first := b.try(graph.Slice, graph.Attrs{Axis: axis, Count: some, Step: 1}, x); first != nil && first.Op == graph.Slice {
+		if first := b.try(graph.Slice, graph.Attrs{Axis: axis, Count: some, Step: 1}, x); first.Op == graph.Slice {
 			return b.try(graph.Stretch, graph.Attrs{Axis: axis, Count: x.Shape[axis]}, first)
 		}
 	}

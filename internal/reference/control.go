@@ -7,7 +7,7 @@ import (
 	"github.com/weft-tensor/weft/graph"
 )
 
-// ErrUndecided says that rounding may settle a condition or a size in several ways, so that no result can be told.
+// ErrUndecided says that rounding may settle a condition or a size in several ways, so that the reference has no one result.
 var ErrUndecided = errors.New("a condition lies within the bounds of rounding")
 
 // call returns the outputs of a body.

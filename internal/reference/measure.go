@@ -24,7 +24,7 @@ func (env Env) measure(g *graph.Graph, n *graph.Node, x *Tensor) (Env, error) {
 	return env, env.meets(g, func(measured []string) bool { return slices.Contains(measured, n.Symbol()) })
 }
 
-// meets checks those of g's requirements that wait for no Measure, and that are picked by their symbols from data.
+// meets checks each of g's requirements whose measured symbols all have values, and satisfy picks.
 func (env Env) meets(g *graph.Graph, picks func(measured []string) bool) error {
 	waits := func(symbol string) bool {
 		_, known := env.Sizes[symbol]

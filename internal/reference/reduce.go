@@ -1,6 +1,7 @@
 package reference
 
 import (
+	"fmt"
 	"math"
 	"math/bits"
 	"slices"
@@ -116,17 +117,24 @@ func (s *step) reduce() {
 	}
 }
 
+// lineStarts returns the first place of each line of t along an axis.
+func (t *Tensor) lineStarts(axis int) (starts []int) {
+	others := slices.Clone(t.Shape)
+	others[axis] = 1
+	walk(others, t.strides(), 0, func(start int) { starts = append(starts, start) })
+	return starts
+}
+
 // rows visits the places of each line of the result along the node's axis.
 func (s *step) rows(visit func(places []int)) {
-	axis, steps := s.Attrs.Axis, s.out.strides()
-	places, others := make([]int, s.out.Shape[axis]), slices.Clone(s.out.Shape)
-	others[axis] = 1
-	walk(others, steps, 0, func(start int) {
+	axis := s.Attrs.Axis
+	places, stride := make([]int, s.out.Shape[axis]), s.out.strides()[axis]
+	for _, start := range s.out.lineStarts(axis) {
 		for i := range places {
-			places[i] = start + i*steps[axis]
+			places[i] = start + i*stride
 		}
 		visit(places)
-	})
+	}
 }
 
 func (s *step) scan() {
@@ -137,4 +145,29 @@ func (s *step) scan() {
 			s.out.cells[place] = total.result(len(places), s.out.liberties)
 		}
 	})
+}
+
+func (s *step) segments() error {
+	x, axis := s.args[0], s.Attrs.Axis
+	sizes := slices.Clone(x.Shape)
+	sizes[axis] = s.out.Shape[axis] + 1
+	bounds := &Tensor{Shape: sizes, cells: s.args[1].broadcast(sizes)}
+	terms, results, stride := x.lineStarts(axis), s.out.lineStarts(axis), bounds.strides()[axis]
+	for line, first := range bounds.lineStarts(axis) {
+		for i := range s.out.Shape[axis] {
+			from, to, total := bounds.cells[first+i*stride], bounds.cells[first+(i+1)*stride], s.accumulator()
+			if from.bits > to.bits || to.bits > uint64(x.Shape[axis]) {
+				return fmt.Errorf("segment %d has bad bounds", i)
+			}
+			for at := int(from.bits); at < int(to.bits); at++ {
+				total.take(x.cells[terms[line]+at*stride])
+			}
+			result := total.result(longestChain, s.out.liberties)
+			if from.unknown() || to.unknown() {
+				result = result.lost()
+			}
+			s.out.cells[results[line]+i*stride] = result
+		}
+	}
+	return nil
 }

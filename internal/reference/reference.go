@@ -6,6 +6,7 @@
 package reference
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -125,8 +126,10 @@ func (s *step) run() error {
 		s.reduce()
 	case s.Op == graph.Scan:
 		s.scan()
-	default:
+	case s.Op == graph.Sort || s.Op == graph.ArgSort:
 		s.sort()
+	default:
+		return errors.ErrUnsupported // a Rank, which only a pass makes
 	}
 	return nil
 }
