@@ -177,3 +177,15 @@ func TestWeightsThatLayersShareAreTransformedOnce(t *testing.T) {
 	assert.Len(t, slices.DeleteFunc(program.Kernels, func(k *exe.Kernel) bool { return !slices.Contains(k.Traits, "winograd") }), 3)
 	assert.Len(t, program.Setup, 1)
 }
+
+func TestTheLayersOfAStackCountTheirCommonWorkOnce(t *testing.T) {
+	s := sketch{graph.New()}
+	a, b := s.input(1000), s.input(1000)
+	product := a.Mul(b)
+	ops.Stack(0, a.Add(product), a.Sub(product)).Output("y")
+	kernels := codegentest.Compile(t, s.g, machine.Zen3).Kernels
+	require.Len(t, kernels, 1)
+	require.Contains(t, kernels[0].Traits, "cases")
+	assert.Equal(t, shape.Const(3000), kernels[0].Flops, kernels[0].Loops())
+	assert.Equal(t, shape.Const(3000), kernels[0].Describe().Operations)
+}

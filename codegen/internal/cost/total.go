@@ -71,20 +71,37 @@ func lookupCycles(s *kernel.Stage) (cycles float64) {
 }
 
 // Flops counts the arithmetic ops that a stage's formula asks for.
-func Flops(s *kernel.Stage) shape.Dim {
+func Flops(s *kernel.Stage) shape.Dim { return countOps(s, func(*kernel.Expr) int { return 1 }) }
+
+// Operations counts a stage's arithmetic in lanes of 32 bits. A multiply-add is one, and a function as many as it takes.
+func Operations(s *kernel.Stage) shape.Dim {
+	return countOps(s, func(e *kernel.Expr) int {
+		switch {
+		case e.SumsProducts(), e.Kind == kernel.Reduce && e.DotChain() != nil:
+			return 0
+		case e.IsDot():
+			return 1
+		}
+		return kernel.Work(e.Op, e.DType) * max(e.DType.Size()/4, 1)
+	})
+}
+
+// countOps adds up the weights of the ops that a stage runs. The operands of a Case or a Choice are computed together, and count once.
+func countOps(s *kernel.Stage, weight func(*kernel.Expr) int) shape.Dim {
 	outside, inside, reach := 0, 0, s.Reaches()
 	for _, e := range s.Value.Walk() {
 		switch {
 		case e.Kind == kernel.Reduce, e.Kind == kernel.Apply && reach[e]&tile.Vars(s.Over...) != 0:
-			inside++
+			inside += weight(e)
 		case e.Kind == kernel.Apply, e.Kind == kernel.Scan:
-			outside++
+			outside += weight(e)
 		}
 	}
-	if s.Choice() != nil || s.Case() != nil { // its operands share their work
-		return kernel.Extents(s.SharableLoops()).Size().Times(outside)
+	loops := s.SharableLoops()
+	if s.Choice() == nil {
+		loops = append(loops, s.Serial...)
 	}
-	return kernel.Extents(s.Over).Size().Times(inside).Plus(outside).Mul(kernel.Extents(s.Loops).Size()).Mul(kernel.Extents(s.Serial).Size())
+	return kernel.Extents(s.Over).Size().Times(inside).Plus(outside).Mul(kernel.Extents(loops).Size())
 }
 
 // SortCycles returns the cycles for each element of a sort whose rows have at most the given length.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/weft-tensor/weft/codegen/internal/cost"
 	"github.com/weft-tensor/weft/codegen/internal/tile"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/internal/exe"
@@ -23,7 +24,7 @@ func (k *Kernel) Describe(isa *machine.ISA) exe.Description {
 		return d
 	}
 	for _, n := range s.Nests {
-		d.Operations = d.Operations.Add(s.amount(n, operations(n.Stage).Mul(s.Repeat.steps())))
+		d.Operations = d.Operations.Add(s.amount(n, cost.Operations(n.Stage).Mul(s.Repeat.steps())))
 		for _, r := range tile.Refs(n.Stage) {
 			if i := s.useOf(r.Buffer); i >= 0 {
 				elements := kernel.Extents(kernel.Among(n.Stage.Vars(), r.Reach)).Size().Mul(s.Repeat.steps())
@@ -39,7 +40,7 @@ func (k *Kernel) Describe(isa *machine.ISA) exe.Description {
 	switch {
 	case !slices.ContainsFunc(k.Buffers, func(use Use) bool { return use.Writes && use.Why != rearranged }):
 		d.Kind = "packing"
-	case slices.Contains(s.Traits.Names(), "winograd"):
+	case s.Traits&Winograd != 0:
 		d.Kind = "convolution"
 	}
 	for _, r := range tile.Refs(lead.Stage) {
@@ -73,29 +74,6 @@ func (s *Schedule) useOf(b *kernel.Buffer) int {
 func weight(s *kernel.Stage) float64 {
 	const laneByLane = 16
 	return work(s) + kernel.Trips(s.Vars()...)*laneByLane*float64(len(s.Picks)+len(s.Serial))
-}
-
-// operations counts a stage's arithmetic in lanes of 32 bits. A multiply-add is one, and a function as many as it takes.
-func operations(s *kernel.Stage) shape.Dim {
-	inside, outside, reach := 0, 0, s.Reaches()
-	for _, e := range s.Value.Walk() {
-		lanes := kernel.Work(e.Op, e.DType) * max(e.DType.Size()/4, 1)
-		if e.IsDot() {
-			lanes = 1
-		}
-		switch {
-		case e.SumsProducts(), e.Kind == kernel.Reduce && e.DotChain() != nil:
-		case e.Kind == kernel.Reduce, e.Kind == kernel.Apply && reach[e]&tile.Vars(s.Over...) != 0:
-			inside += lanes
-		case e.Kind == kernel.Apply, e.Kind == kernel.Scan:
-			outside += lanes
-		}
-	}
-	each := kernel.Extents(s.Over).Size().Times(inside).Plus(outside).Mul(kernel.Extents(s.Loops).Size())
-	if s.Choice() != nil { // its steps share their work
-		return each
-	}
-	return each.Mul(kernel.Extents(s.Serial).Size())
 }
 
 func byWeight(s, t *kernel.Stage) int { return cmp.Compare(weight(s), weight(t)) }
