@@ -60,8 +60,7 @@ func (s *Stage) convolutionOf(signal, weights *Expr, mostTaps int) *Convolution 
 		}
 	}
 	slices.SortStableFunc(c.Terms, func(v, w shape.Dim) int { return cmp.Compare(Trips(v), Trips(w)) })
-	isGuarded := func(e *Expr) bool { return len(e.Guards) > 0 } // so it has no value where the sum leaves a term out
-	if len(c.Windows) == 0 || len(c.Terms) == 0 || slices.ContainsFunc(weights.Walk(), isGuarded) {
+	if len(c.Windows) == 0 || len(c.Terms) == 0 || weights.HasGuards() { // a guarded weight has no value where the sum leaves a term out
 		return nil
 	}
 	return c

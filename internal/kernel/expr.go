@@ -245,6 +245,11 @@ func (e *Expr) IsKnownAtSetup() bool {
 	return len(shape.Symbols(e.indices()...)) == 0 && !slices.ContainsFunc(e.Walk(), func(x *Expr) bool { return x.Kind == Load && !x.Buffer.IsFixed() })
 }
 
+// HasGuards reports whether any Load in e has some.
+func (e *Expr) HasGuards() bool {
+	return slices.ContainsFunc(e.Walk(), func(x *Expr) bool { return len(x.Guards) > 0 })
+}
+
 // Strictest returns predicates that all hold just where the given ones do. It drops each that another exceeds by a constant.
 func Strictest(predicates []shape.Dim) (kept []shape.Dim) {
 	varying := func(p shape.Dim) shape.Dim { return p.Plus(-p.ConstantTerm()) }

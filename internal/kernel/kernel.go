@@ -94,11 +94,12 @@ func (s *Stage) FreeID() (int, bool) {
 }
 
 // Exprs returns every Expr of the stage, each after its operands.
-func (s *Stage) Exprs() (exprs []*Expr) {
-	for _, p := range s.Picks {
-		exprs = append(exprs, p.Load)
+func (s *Stage) Exprs() []*Expr {
+	exprs := s.Value.Walk()
+	for i, p := range s.Picks {
+		exprs = slices.Insert(exprs, i, p.Load)
 	}
-	return append(exprs, s.Value.Walk()...)
+	return exprs
 }
 
 // Loads returns every Load of the stage.

@@ -152,7 +152,8 @@ func probe(d shape.Dim) (values probed) {
 	for point := range values {
 		var value func(a shape.Atom) int
 		value = func(a shape.Atom) int {
-			if least, most := a.Dim().Range(); a.Kind == shape.Symbol {
+			if a.Kind == shape.Symbol {
+				least, most := a.Dim().Range()
 				return min(least+1+point*point*(7+len(a.Name)), most)
 			}
 			last := a.A.Eval(value) - 1

@@ -75,7 +75,9 @@ func New(m *machine.Machine, space *tile.Space, packing Packing) *Model {
 			c.spare = 2
 		}
 	}
-	c.folds = foldable(space.Stage)
+	if m.VectorBytes() > m.Core.PipeBytes { // otherwise a broadcast is free
+		c.folds = foldable(space.Stage)
+	}
 	return c
 }
 

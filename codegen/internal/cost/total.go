@@ -61,6 +61,9 @@ func lookupCycles(s *kernel.Stage) (cycles float64) {
 			read |= p.Var.Vars()
 		}
 	}
+	if read == 0 {
+		return 0
+	}
 	for _, a := range s.Accesses() {
 		picks := a.Index.Vars() & read
 		if _, bytes := a.Buffer.Bytes().Range(); picks != 0 && bytes > cachedBytes {

@@ -77,8 +77,11 @@ func warmLoops(plan *kernel.Plan, m *machine.Machine) map[*kernel.Block]bool {
 // isStepOverWeights reports whether k is in a loop, and has a sum over constants and stages after it. Its weights are then the operand to
 // pack. A copy of the other would cost each step a kernel and a wait, and would turn the sum's vectors across those of the later stages.
 func isStepOverWeights(k *kernel.Kernel) bool {
+	if k.Block().Trips() <= 1 || len(k.Stages) == 1 {
+		return false
+	}
 	lead := heaviest(k.Stages)
-	return k.Block().Trips() > 1 && len(k.Stages) > 1 && slices.ContainsFunc(lead.Loads(), func(load *kernel.Expr) bool {
+	return slices.ContainsFunc(lead.Loads(), func(load *kernel.Expr) bool {
 		return load.Buffer.IsFixed() && load.Index.Vars()&shape.Index(lead.Over).Vars() != 0 && !kernel.HasStep(load.Offset())
 	})
 }

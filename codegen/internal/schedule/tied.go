@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/codegen/internal/cost"
-	"github.com/weft-tensor/weft/codegen/internal/tile"
 	"github.com/weft-tensor/weft/internal/kernel"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -20,13 +19,13 @@ import (
 func (s *scheduler) addAll(ctx context.Context, kernels []*kernel.Kernel, phase Phase) error {
 	streamed := map[*kernel.Buffer]bool{}
 	for _, k := range kernels {
-		for _, r := range largeConstants(k) {
-			streamed[r.Buffer] = streamed[r.Buffer] || !looksUp(r)
+		for _, load := range largeConstants(k) {
+			streamed[load.Buffer] = streamed[load.Buffer] || !looksUp(load)
 		}
 	}
 	type delayed struct {
 		*kernel.Kernel
-		lookups []tile.Ref
+		lookups []*kernel.Expr
 		place   int
 	}
 	var later []delayed
@@ -34,7 +33,7 @@ func (s *scheduler) addAll(ctx context.Context, kernels []*kernel.Kernel, phase 
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		lookups := slices.DeleteFunc(largeConstants(k), func(r tile.Ref) bool { return !looksUp(r) || !streamed[r.Buffer] })
+		lookups := slices.DeleteFunc(largeConstants(k), func(load *kernel.Expr) bool { return !looksUp(load) || !streamed[load.Buffer] })
 		if len(lookups) == 0 || phase == Setup {
 			s.add(k, phase)
 			continue
@@ -47,8 +46,8 @@ func (s *scheduler) addAll(ctx context.Context, kernels []*kernel.Kernel, phase 
 		later = append(later, delayed{k, lookups, len(s.program[phase])})
 	}
 	for _, d := range slices.Backward(later) {
-		for _, r := range d.lookups {
-			s.readPacked(r.Load)
+		for _, load := range d.lookups {
+			s.readPacked(load)
 		}
 		end := len(s.program[phase])
 		s.add(d.Kernel, phase)
@@ -58,13 +57,13 @@ func (s *scheduler) addAll(ctx context.Context, kernels []*kernel.Kernel, phase 
 	return nil
 }
 
-func looksUp(r tile.Ref) bool { return r.Offset.Vars()&kernel.PickVars != 0 }
+func looksUp(load *kernel.Expr) bool { return load.Index.Vars()&kernel.PickVars != 0 }
 
-func largeConstants(k *kernel.Kernel) (loads []tile.Ref) {
+func largeConstants(k *kernel.Kernel) (loads []*kernel.Expr) {
 	for _, stage := range k.Stages {
 		for _, load := range stage.Loads() {
 			if load.Buffer.IsFixed() && kernel.Estimate(load.Buffer.Bytes()) > cost.SmallTable {
-				loads = append(loads, tile.Refer(stage, load.Access, load))
+				loads = append(loads, load)
 			}
 		}
 	}

@@ -37,18 +37,19 @@ func (d *draft) findUnpacking(s *kernel.Stage) *unpacking {
 	if d.phase == Setup || d.unpacking != nil || d.restore != nil || d.kernel.Repeats() || s.Collects() || sum == nil || !sum.SumsProducts() || len(s.Picks)+len(s.Limits) > 0 {
 		return nil
 	}
-	varies := func(e *kernel.Expr) bool {
-		return e.Kind == kernel.Load && !e.Buffer.IsFixed() || len(e.Guards) > 0 || len(shape.Symbols(append(slices.Clip(e.Index), e.Dim)...)) > 0
-	}
-	reach, factors := s.Reaches(), sum.Args[0].Args
+	factors := sum.Args[0].Args
 	for i, factor := range factors {
-		other := mainOperand((&kernel.Stage{Value: factors[1-i]}).Loads())
-		if factor.Kind != kernel.Apply || other == nil || slices.ContainsFunc(factor.Walk(), varies) {
+		if factor.Kind != kernel.Apply || !factor.IsKnownAtSetup() || factor.HasGuards() {
 			continue
 		}
+		other := mainOperand((&kernel.Stage{Value: factors[1-i]}).Loads())
+		if other == nil {
+			continue
+		}
+		reach := s.Reaches()[factor]
 		u := &unpacking{
-			formula: factor, columns: kernel.Among(s.Loops, reach[factor]), rows: kernel.Among(s.Loops, ^reach[factor]),
-			terms: byStride(kernel.Among(s.Over, reach[factor]), other.Offset()),
+			formula: factor, columns: kernel.Among(s.Loops, reach), rows: kernel.Among(s.Loops, ^reach),
+			terms: byStride(kernel.Among(s.Over, reach), other.Offset()),
 		}
 		size, static := kernel.Extents(slices.Concat(u.columns, u.terms)).Size().Int()
 		_, rows := kernel.Extents(u.rows).Size().Range()

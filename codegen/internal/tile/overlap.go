@@ -17,7 +17,7 @@ type Shift struct {
 
 // Shifts relates each Expr of an elementwise stage to the first that is like it along the loop v. It returns nil if no two are rows apart.
 func Shifts(s *kernel.Stage, v shape.Dim) map[*kernel.Expr]Shift {
-	if v.Vars() == 0 || len(s.Over)+len(s.Serial)+len(s.Picks) > 0 {
+	if v.Vars() == 0 || len(s.Over)+len(s.Serial)+len(s.Picks) > 0 || !rereads(s) {
 		return nil
 	}
 	shifts, firsts, apart := map[*kernel.Expr]Shift{}, map[formula]Shift{}, false
@@ -37,6 +37,17 @@ func Shifts(s *kernel.Stage, v shape.Dim) map[*kernel.Expr]Shift {
 		return nil
 	}
 	return shifts
+}
+
+// rereads reports whether a stage loads from one buffer at two places, as every stencil does.
+func rereads(s *kernel.Stage) bool {
+	loads := s.Loads()
+	for i, load := range loads {
+		if slices.ContainsFunc(loads[:i], func(e *kernel.Expr) bool { return e.Buffer == load.Buffer && !slices.Equal(e.Index, load.Index) }) {
+			return true
+		}
+	}
+	return false
 }
 
 // A formula is what an Expr computes, apart from its row.

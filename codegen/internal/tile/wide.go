@@ -36,11 +36,11 @@ func (t *Tile) creeps(index shape.Dim) bool {
 // GathersFar reports whether a tile would gather or scatter at offsets that need 64 bits.
 func (sp *Space) GathersFar(t *Tile) bool {
 	return slices.ContainsFunc(sp.Refs, func(r Ref) bool {
-		if p, _ := t.Pattern(sp.ISA, &r); p != Scattered || r.Indexed != 0 && sp.inHalves(t) {
+		if p, _ := t.Pattern(sp.ISA, &r); p != Scattered || r.Indexed != 0 && sp.inHalves(t) || r.Load == nil && sp.Reorders(t) {
 			return false
 		}
 		_, bytes := r.Bytes.Range()
-		return (bytes >= nearSpread || len(r.Guards()) > 0) && sp.IsFar(t, r.Offset) && (r.Load != nil || !sp.Reorders(t))
+		return (bytes >= nearSpread || len(r.Guards()) > 0) && sp.IsFar(t, r.Offset)
 	})
 }
 
