@@ -1,7 +1,5 @@
 package codegen
 
-import (
-	"github.com/weft-tensor/weft/codegen/internal/amd64"
-)
+import "github.com/weft-tensor/weft/codegen/internal/amd64"
 
 var compileNative = amd64.Compile

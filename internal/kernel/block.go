@@ -122,18 +122,6 @@ func (b *Block) conditions() (conditions []shape.Condition) {
 	return conditions
 }
 
-// in returns the verifier for the stages of a block.
-func (v *Verifier) in(b *Block) *Verifier {
-	if b == nil {
-		return v
-	}
-	if v.blocks[b] == nil {
-		sizes := v.in(b.Outer).sizes
-		v.blocks[b] = newVerifier(v.Tally, allowedBy(slices.Concat(sizes.conditions, b.conditions())))
-	}
-	return v.blocks[b]
-}
-
 // seenFrom returns a stage with a loop for each block whose steps are all over by the time that another block runs.
 func (s *Stage) seenFrom(reader *Block) *Stage {
 	seen := *s

@@ -19,9 +19,19 @@ func Expecting(symbol shape.Atom, n int) shape.Dim {
 	return symbol.Dim()
 }
 
-// Unexpecting drops the sizes that the compiler expected of d's symbols.
+// Unexpecting drops the sizes that the compiler expected of d's symbols, so that those of one name are equal.
 func Unexpecting(d shape.Dim) shape.Dim {
-	return d.Substitute(func(symbol shape.Atom) shape.Dim { return Expecting(symbol, 0) })
+	return MapSymbols(d, func(symbol shape.Atom) shape.Dim { return Expecting(symbol, 0) })
+}
+
+// MapSymbols replaces the symbols in d, and those in its variables' extents.
+func MapSymbols(d shape.Dim, replace func(symbol shape.Atom) shape.Dim) shape.Dim {
+	return d.Substitute(func(a shape.Atom) shape.Dim {
+		if a.Kind == shape.Variable {
+			return shape.Var(a.ID, MapSymbols(a.A, replace))
+		}
+		return replace(a)
+	})
 }
 
 // Estimate returns a size for cost models to use.

@@ -50,6 +50,12 @@ type Access struct {
 // Offset returns the element's place in its buffer.
 func (a Access) Offset() shape.Dim { return a.Index.Offset(a.Buffer.Strides()) }
 
+// IsConsecutive reports whether each iteration of the loop v takes the next element in memory.
+func (a Access) IsConsecutive(v shape.Dim) bool {
+	stride, _ := a.Offset().Stride(v)
+	return stride.Is(1)
+}
+
 // Value returns a Literal.
 func Value(s graph.Scalar) *Expr { return &Expr{Kind: Literal, DType: s.DType, Scalar: s} }
 

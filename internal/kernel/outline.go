@@ -18,7 +18,7 @@ func (p *Plan) Outline() (o outline.Outline) {
 			vertex := outline.Kernel{Name: fmt.Sprint(phaseNames[phase], " ", len(o))}
 			for _, b := range slices.Backward(slices.Collect(k.Block().Outward())) {
 				if blocks[b] == nil {
-					blocks[b] = &outline.Block{Header: b.Header(func(b *Buffer) string { return lister.name(b).Name })}
+					blocks[b] = &outline.Block{Header: lister.header(b)}
 				}
 				vertex.Blocks = append(vertex.Blocks, blocks[b])
 			}

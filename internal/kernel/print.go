@@ -100,14 +100,11 @@ type Lister struct {
 
 // Named returns a copy of s for printing, whose buffers have the same names as in earlier calls.
 func (l *Lister) Named(s *Stage) *Stage {
-	s = s.Edit(func(e *Expr) *Expr {
-		if e.Kind == Load {
-			e.Buffer = l.name(e.Buffer)
-		}
-		return e
-	})
-	s.Store.Buffer = l.name(s.Store.Buffer)
-	return s
+	return s.OnAccesses(func(a Access) Access { return Access{l.name(a.Buffer), a.Index} })
+}
+
+func (l *Lister) header(b *Block) string {
+	return b.Header(func(b *Buffer) string { return l.name(b).Name })
 }
 
 func (l *Lister) name(b *Buffer) *Buffer {
@@ -148,7 +145,7 @@ func (p *Plan) String() string {
 			in := k.Block()
 			for _, b := range slices.Backward(slices.Collect(in.Outward())) {
 				if !previous.Within(b) {
-					line(b.Outer, "%s:", b.Header(func(b *Buffer) string { return lister.name(b).Name }))
+					line(b.Outer, "%s:", lister.header(b))
 				}
 			}
 			previous = in

@@ -52,21 +52,11 @@ func (v *Verifier) proves(c claim) bool {
 			return true
 		}
 	}
-	if !(claim{c.goal, slices.Concat(c.facts, v.sizes.facts)}).followsFromTwo() && !c.mapped(withoutGuesses).followsFromTwo() {
+	if !(claim{c.goal, slices.Concat(c.facts, v.sizes.facts)}).followsFromTwo() && !c.mapped(Unexpecting).followsFromTwo() {
 		return false
 	}
 	v.theorems[c.goal] = append(v.theorems[c.goal], slices.Clone(c.facts))
 	return true
-}
-
-// withoutGuesses makes symbols of one name the same, whatever Expecting said of them.
-func withoutGuesses(d shape.Dim) shape.Dim {
-	return d.Substitute(func(a shape.Atom) shape.Dim {
-		if a.Kind == shape.Variable {
-			return shape.Var(a.ID, withoutGuesses(a.A))
-		}
-		return Expecting(a, 0)
-	})
 }
 
 func describePoint(sizes []string, point map[int]int) string {

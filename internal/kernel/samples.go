@@ -16,14 +16,14 @@ type allowedSizes struct {
 	drawn      []*sample
 }
 
-func allowedBy(conditions []shape.Condition) (a allowedSizes) {
-	for _, r := range conditions {
-		a.conditions, a.facts = append(a.conditions, r), append(a.facts, r.B.Sub(r.A))
-		if !r.AtMost {
-			a.facts = append(a.facts, r.A.Sub(r.B))
+// PredicatesOf restates conditions on sizes as predicates.
+func PredicatesOf(conditions []shape.Condition) (predicates []shape.Dim) {
+	for _, c := range conditions {
+		if predicates = append(predicates, c.B.Sub(c.A)); !c.AtMost {
+			predicates = append(predicates, c.A.Sub(c.B))
 		}
 	}
-	return a
+	return predicates
 }
 
 // largestSample is the most that a symbol is raised to, to meet a condition.

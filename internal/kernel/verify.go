@@ -32,10 +32,11 @@ type Tally struct{ Proved, Sampled int }
 
 // NewVerifier returns a Verifier for the runs that meet a plan's requirements.
 func NewVerifier(requirements []graph.Requirement) *Verifier {
-	return newVerifier(new(Tally), allowedBy((&Block{Requirements: requirements}).conditions()))
+	return newVerifier(new(Tally), (&Block{Requirements: requirements}).conditions())
 }
 
-func newVerifier(tally *Tally, sizes allowedSizes) *Verifier {
+func newVerifier(tally *Tally, conditions []shape.Condition) *Verifier {
+	sizes := allowedSizes{conditions: conditions, facts: PredicatesOf(conditions)}
 	return &Verifier{Tally: tally, sizes: sizes, blocks: map[*Block]*Verifier{}, theorems: map[shape.Dim][][]shape.Dim{}}
 }
 
@@ -210,4 +211,15 @@ func (v *Verifier) inRange(a Access, facts []shape.Dim) error {
 func isVariable(d shape.Dim) bool {
 	a, ok := d.Atom()
 	return ok && a.Kind == shape.Variable
+}
+
+// in returns the verifier for the stages of a block.
+func (v *Verifier) in(b *Block) *Verifier {
+	if b == nil {
+		return v
+	}
+	if v.blocks[b] == nil {
+		v.blocks[b] = newVerifier(v.Tally, slices.Concat(v.in(b.Outer).sizes.conditions, b.conditions()))
+	}
+	return v.blocks[b]
 }

@@ -30,7 +30,7 @@ func (s *search) caseTiles(t tile.Tile, loops []shape.Dim, yield func(tile.Tile)
 func (d *draft) tilesForCases(l SharedLoop) int {
 	tiles := 1
 	for _, s := range d.pending {
-		if stride, _ := s.Store.Offset().Stride(l.Var); stride.Is(1) && s.Case() != nil {
+		if s.Case() != nil && s.Store.IsConsecutive(l.Var) {
 			for lanes := d.family.machine.LanesOf(s.Value.DType.Size()); tiles*l.Share%lanes != 0; {
 				tiles *= 2
 			}

@@ -37,7 +37,7 @@ func coalesceShared(k *kernel.Kernel) {
 		for i, s := range k.Stages {
 			k.Stages[i] = merge(s, outer, inner)
 		}
-		k.Shared = slices.DeleteFunc(slices.Clone(k.Shared), func(v shape.Dim) bool { return v == outer })
+		k.Shared = kernel.Among(k.Shared, ^outer.Vars())
 		k.Shared[slices.Index(k.Shared, inner)] = merged(outer, inner)
 	}
 }
@@ -51,8 +51,7 @@ func unshareShortRows(k *kernel.Kernel, lanes int) {
 			continue
 		}
 		if slices.ContainsFunc(k.Stages, func(s *kernel.Stage) bool {
-			stride, _ := s.Store.Offset().Stride(v)
-			return stride.Is(1) && len(coalescePrivate(s, rest).Loops) < len(coalescePrivate(s, k.Shared).Loops)
+			return s.Store.IsConsecutive(v) && len(coalescePrivate(s, rest).Loops) < len(coalescePrivate(s, k.Shared).Loops)
 		}) {
 			k.Shared = rest
 			return

@@ -6,7 +6,6 @@ import (
 	"github.com/weft-tensor/weft/codegen/internal/cost"
 	"github.com/weft-tensor/weft/codegen/internal/tile"
 	"github.com/weft-tensor/weft/internal/kernel"
-	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -16,10 +15,8 @@ type Queue struct{ Values, Labels shape.Dim } // byte offsets
 // placeQueue leaves room for a whole vector after the last element.
 func (d *draft) placeQueue() {
 	n, m := d.nests[len(d.nests)-1], d.family.machine
-	take := func(elements int) (at shape.Dim) {
-		bytes := elements*max(n.Stage.Value.DType.Size(), 4) + m.VectorBytes()
-		at, d.out.Scratch = d.out.Scratch, d.out.Scratch.Plus(tile.Cover(bytes, memory.Line)*memory.Line)
-		return at
+	take := func(elements int) shape.Dim {
+		return d.out.reserve(shape.Const(elements*max(n.Stage.Value.DType.Size(), 4) + m.VectorBytes()))
 	}
 	switch elements := n.Tile.Width() * n.Tile.Count(tile.Rows); n.Stage.Value.Kind {
 	case kernel.Rank:

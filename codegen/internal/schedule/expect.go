@@ -52,12 +52,7 @@ func (e expectations) in(d shape.Dim) shape.Dim {
 	if len(e) == 0 {
 		return d
 	}
-	return d.Substitute(func(a shape.Atom) shape.Dim {
-		if a.Kind == shape.Variable {
-			return shape.Var(a.ID, e.in(a.A))
-		}
-		return cmp.Or(e[a], a.Dim())
-	})
+	return kernel.MapSymbols(d, func(symbol shape.Atom) shape.Dim { return cmp.Or(e[symbol], symbol.Dim()) })
 }
 
 func (e expectations) inAll(dims []shape.Dim) []shape.Dim { return shape.Index(dims).Map(e.in) }

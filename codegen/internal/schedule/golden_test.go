@@ -14,6 +14,7 @@ import (
 	"github.com/weft-tensor/weft/codegen/codegentest"
 	"github.com/weft-tensor/weft/codegen/internal/schedule"
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/kernel"
 	"github.com/weft-tensor/weft/internal/machine"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/ops/nn"
@@ -97,7 +98,7 @@ func TestGoldenSchedules(t *testing.T) {
 				fmt.Fprintf(&text, "== %s\n", k.name)
 				for _, scheduled := range program[schedule.Running] {
 					s := scheduled.Schedule
-					fmt.Fprintf(&text, "%s\n", scheduled.Rename(s.String()+s.Details()))
+					fmt.Fprintf(&text, "%s\n", scheduled.Rename(s.String()+details(s)))
 				}
 			}
 			path := filepath.Join("testdata", name+".txt")
@@ -109,4 +110,33 @@ func TestGoldenSchedules(t *testing.T) {
 			assert.Equal(t, string(want), text.String(), "go test ./codegen/internal/schedule -update rewrites %s", path)
 		})
 	}
+}
+
+// details prints what a schedule's String leaves out, a line for each decision.
+func details(s *schedule.Schedule) string {
+	var text strings.Builder
+	for _, c := range s.When {
+		fmt.Fprintf(&text, "only if %v\n", c)
+	}
+	fmt.Fprintf(&text, "%v, with %d tasks and %d bytes of scratch at the expected sizes\n", s.Traits.Names(), kernel.Estimate(s.Tasks), kernel.Estimate(s.Scratch))
+	for _, n := range s.Nests {
+		line := func(format string, args ...any) {
+			fmt.Fprintf(&text, "%s: %s\n", n.Stage.Store.Buffer.Name, fmt.Sprintf(format, args...))
+		}
+		if b := n.Blocks; b.Length > 0 {
+			line("blocks of %d along %v, compensated %t", b.Length, b.Loop, b.Compensated)
+		}
+		for _, v := range n.Stage.Vars() {
+			if b, ok := n.Boundaries[v]; ok {
+				line("%v needs no mask on %v from %d to %d, or where %v", b.Holding, v, b.Low, b.High, b.Worst)
+			}
+			if length := n.Stretches[v]; length > 0 {
+				line("stretches of %d along %v", length, v)
+			}
+		}
+		for _, p := range n.Prefetches {
+			line("prefetches %v from byte %v of %s", p.Lines, p.Bytes, p.Buffer.Name)
+		}
+	}
+	return text.String()
 }

@@ -51,7 +51,7 @@ func followReader(b *kernel.Buffer, later []*kernel.Stage, open map[*kernel.Buff
 			continue
 		}
 		for _, v := range reader.Loops {
-			if stride, _ := reader.Store.Offset().Stride(v); !stride.Is(1) || kernel.Estimate(v.Extent()) < cost.LongRun {
+			if kernel.Estimate(v.Extent()) < cost.LongRun || !reader.Store.IsConsecutive(v) {
 				continue
 			}
 			for _, load := range reader.Loads() {

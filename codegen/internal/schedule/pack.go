@@ -20,7 +20,7 @@ type packKey struct {
 func (d *draft) pack() {
 	d.rebuildNests(func(n *nest) {
 		for _, load := range n.Stage.Loads() {
-			if d.isUnpacked(load.Buffer) {
+			if d.unpacking != nil && load.Buffer == d.unpacking.standIn {
 				d.unpack(n, load)
 			}
 		}

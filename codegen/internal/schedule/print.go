@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/weft-tensor/weft/codegen/internal/tile"
-	"github.com/weft-tensor/weft/internal/kernel"
 )
 
 // String prints the loop nests as indented pseudo-code. Offsets in scratch count from the task's share.
@@ -55,33 +54,4 @@ func heading(keyword string, loops []string) string {
 		return "once"
 	}
 	return keyword + " " + strings.Join(loops, ", ")
-}
-
-// Details prints what String leaves out, a line for each decision.
-func (s *Schedule) Details() string {
-	var text strings.Builder
-	for _, c := range s.When {
-		fmt.Fprintf(&text, "only if %v\n", c)
-	}
-	fmt.Fprintf(&text, "%v, with %d tasks and %d bytes of scratch at the expected sizes\n", s.Traits.Names(), kernel.Estimate(s.Tasks), kernel.Estimate(s.Scratch))
-	for _, n := range s.Nests {
-		line := func(format string, args ...any) {
-			fmt.Fprintf(&text, "%s: %s\n", n.Stage.Store.Buffer.Name, fmt.Sprintf(format, args...))
-		}
-		if b := n.Blocks; b.Length > 0 {
-			line("blocks of %d along %v, compensated %t", b.Length, b.Loop, b.Compensated)
-		}
-		for _, v := range n.Stage.Vars() {
-			if b, ok := n.Boundaries[v]; ok {
-				line("%v needs no mask on %v from %d to %d, or where %v", b.Holding, v, b.Low, b.High, b.Worst)
-			}
-			if length := n.Stretches[v]; length > 0 {
-				line("stretches of %d along %v", length, v)
-			}
-		}
-		for _, p := range n.Prefetches {
-			line("prefetches %v from byte %v of %s", p.Lines, p.Bytes, p.Buffer.Name)
-		}
-	}
-	return text.String()
 }

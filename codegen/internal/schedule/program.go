@@ -84,7 +84,7 @@ func Plan(ctx context.Context, plan *kernel.Plan, m machine.Machine, options Opt
 			return Program{}, err
 		}
 	}
-	s.program[Running] = hoist(s.program[Running])
+	hoist(s.program[Running])
 	return s.program, nil
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/weft-tensor/weft/codegen/internal/tile"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/internal/kernel"
-	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -30,9 +29,6 @@ type Repeat struct {
 }
 
 func repeatOf(b *kernel.Block) *Repeat {
-	if b == nil || b.Stride == 0 {
-		return nil
-	}
 	return &Repeat{Step: b.Step, Count: b.Count, Backward: b.Backward, Stride: b.Stride, Flagged: b.Flag != nil, Lanes: b.Flag != nil && len(b.Flag.Shape) > 0}
 }
 
@@ -144,13 +140,11 @@ func (d *draft) commonTile(nests []*nest, vector shape.Dim, carried int) (t tile
 // leastShare returns how much of a loop a task must take, if its steps stack rows along it and do little else.
 // The prefetchers of cores that wrote narrower columns would take lines from each other.
 func (d *draft) leastShare(v shape.Dim) int {
-	total := 0.0
-	for _, s := range d.kernel.Stages {
-		total += work(s)
+	if d.out.Repeat == nil {
+		return 1
 	}
 	for _, s := range d.kernel.Stages {
-		stride, _ := s.Store.Offset().Stride(v)
-		if d.out.Repeat != nil && stride.Is(1) && kernel.HasStep(s.Store.Offset()) && total < cost.LightStep*kernel.Trips(s.Loops...) {
+		if s.Store.IsConsecutive(v) && kernel.HasStep(s.Store.Offset()) && totalWork(d.kernel.Stages) < cost.LightStep*kernel.Trips(s.Loops...) {
 			return cost.ColumnBytes / s.Store.Buffer.DType.Size()
 		}
 	}
@@ -164,7 +158,10 @@ func (d *draft) prefetchRows() {
 		return
 	}
 	step, _ := r.Step.Atom()
-	ahead := cost.RowsAhead * (1 - 2*flag(r.Backward))
+	ahead := cost.RowsAhead
+	if r.Backward {
+		ahead = -ahead
+	}
 	for _, n := range d.nests {
 		for _, ref := range tile.Refs(n.Stage) {
 			row := func(later int) shape.Dim {
@@ -185,6 +182,6 @@ func (d *draft) prefetchRows() {
 // placeFlag gives the word that stands for a task's flag a place in scratch.
 func (d *draft) placeFlag() {
 	if r := d.out.Repeat; r != nil && r.Flagged {
-		r.FlagAt, d.out.Scratch = d.out.Scratch, d.out.Scratch.Plus(memory.RoundUp(graph.Int32.Size(), memory.Line))
+		r.FlagAt = d.out.reserve(shape.Const(graph.Int32.Size()))
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/codegen/internal/tile"
+	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/internal/kernel"
 	"github.com/weft-tensor/weft/internal/memory"
 	"github.com/weft-tensor/weft/shape"
@@ -31,11 +32,24 @@ func (d *draft) placeScratch() {
 			s.ScratchAt[b], latest[at] = s.ScratchAt[latest[at]], b
 			continue
 		}
-		s.ScratchAt[b], latest = s.Scratch, append(latest, b)
-		s.Scratch = s.Scratch.Add(b.Bytes().CeilDiv(shape.Const(memory.Line)).Times(memory.Line))
+		s.ScratchAt[b], latest = s.reserve(b.Bytes()), append(latest, b)
 	}
 }
 
+// reserve adds whole cache lines to the scratch memory, and returns where they start.
+func (s *Schedule) reserve(bytes shape.Dim) (at shape.Dim) {
+	at, s.Scratch = s.Scratch, s.Scratch.Add(bytes.CeilDiv(shape.Const(memory.Line)).Times(memory.Line))
+	return at
+}
+
+// scratchOver returns an element of a new row-major scratch buffer of float32s, which has one for each point of the loops.
+func scratchOver(loops []shape.Dim) kernel.Access {
+	b := kernel.BufferOver(graph.Float32, loops)
+	b.Place, b.Order = kernel.Scratch, b.Axes()
+	return kernel.Access{Buffer: b, Index: loops}
+}
+
+// shrink cuts each axis of a scratch buffer that a shared loop indexes to the length of a share.
 func (s *Schedule) shrink(store kernel.Access) {
 	b := store.Buffer
 	for axis, index := range store.Index {

@@ -26,18 +26,18 @@ func (s *signer) sign(k *kernel.Kernel, rectified map[*kernel.Buffer]bool, stead
 	s.ints(len(k.When), len(k.Stages))
 	for _, c := range k.When {
 		s.dims(c.A, c.B)
-		s.ints(flag(c.AtMost))
+		s.ints(oneIf(c.AtMost))
 	}
-	if s.ints(flag(k.Repeats())); k.Repeats() {
+	if s.ints(oneIf(k.Repeats())); k.Repeats() {
 		r := repeatOf(k.Block())
-		s.ints(r.Stride, flag(r.Backward), flag(r.Flagged), flag(r.Lanes))
+		s.ints(r.Stride, oneIf(r.Backward), oneIf(r.Flagged), oneIf(r.Lanes))
 		s.dims(r.Step, r.Count)
 	}
 	for _, stage := range k.Stages {
 		s.stage(stage)
 	}
 	for _, b := range s.buffers {
-		s.ints(int(b.Place), int(b.DType), flag(b.Order == nil), flag(rectified[b]), steady[b])
+		s.ints(int(b.Place), int(b.DType), oneIf(b.Order == nil), oneIf(rectified[b]), steady[b])
 		s.ints(b.Order...)
 		s.dims(b.Shape...)
 	}
@@ -54,9 +54,9 @@ func (s *signer) stage(stage *kernel.Stage) {
 	}
 	s.dims(stage.Segment.Length, stage.Segment.Mean)
 	exprs := stage.Exprs()
-	s.ints(len(stage.Picks), len(exprs), flag(stage.Partial), flag(stage.Sort != nil), stage.Winograd.Outputs, stage.Winograd.MostTaps)
+	s.ints(len(stage.Picks), len(exprs), oneIf(stage.Partial), oneIf(stage.Sort != nil), stage.Winograd.Outputs, stage.Winograd.MostTaps)
 	if sort := stage.Sort; sort != nil {
-		s.ints(int(sort.Op), flag(sort.Attrs.Descending))
+		s.ints(int(sort.Op), oneIf(sort.Attrs.Descending))
 		s.dims(sort.Shape...)
 	}
 	for _, pick := range stage.Picks {
@@ -64,7 +64,7 @@ func (s *signer) stage(stage *kernel.Stage) {
 	}
 	s.access(stage.Store)
 	for _, e := range exprs {
-		s.ints(int(e.Kind), int(e.Op), int(e.DType), flag(e.NonPositive), len(e.Args))
+		s.ints(int(e.Kind), int(e.Op), int(e.DType), oneIf(e.NonPositive), len(e.Args))
 		for _, arg := range e.Args {
 			s.ints(slices.Index(exprs, arg))
 		}
@@ -108,7 +108,7 @@ func (s *signer) dims(list ...shape.Dim) {
 	}
 }
 
-func flag(set bool) int {
+func oneIf(set bool) int {
 	if set {
 		return 1
 	}

@@ -80,7 +80,7 @@ func (d *draft) findSparsity(s *kernel.Stage) *sparsity {
 	if !d.family.rectified[sp.factor.Buffer] {
 		sp.factor, sp.weight = sp.weight, sp.factor
 	}
-	if !d.family.rectified[sp.factor.Buffer] || !isKnownAtSetup(s, sp.weight) || !readsMuchOf(s, sp.factor) {
+	if !d.family.rectified[sp.factor.Buffer] || !isStaticWeight(s, sp.weight) || !readsMuchOf(s, sp.factor) {
 		return nil
 	}
 	weighted, order := sp.weight.Index.Vars(), sp.factor.Buffer.Axes()
@@ -100,8 +100,8 @@ func (d *draft) findSparsity(s *kernel.Stage) *sparsity {
 	return nil
 }
 
-// isKnownAtSetup reports whether x loads constants from places that no symbol decides.
-func isKnownAtSetup(s *kernel.Stage, x *kernel.Expr) bool {
+// isStaticWeight reports whether x loads constants from places that no symbol decides.
+func isStaticWeight(s *kernel.Stage, x *kernel.Expr) bool {
 	return x.Kind == kernel.Load && x.Buffer.IsFixed() && len(x.Guards) == 0 && len(shape.Symbols(x.Offset())) == 0 &&
 		tile.IsStatic(kernel.Extents(kernel.Among(s.Vars(), x.Index.Vars())).Size())
 }

@@ -18,9 +18,7 @@ const (
 
 // splitOffEpilogue leaves a sparse nest only its sum, which goes to totals in scratch, and returns a stage for the rest.
 func (n *nest) splitOffEpilogue() *kernel.Stage {
-	whole, loops := n.Stage, slices.Concat(n.sparsity.rows, n.sparsity.panels)
-	totals := kernel.Access{Buffer: kernel.BufferOver(graph.Float32, loops), Index: loops}
-	totals.Buffer.Place, totals.Buffer.Order = kernel.Scratch, totals.Buffer.Axes()
+	whole, totals := n.Stage, scratchOver(slices.Concat(n.sparsity.rows, n.sparsity.panels))
 	n.Stage = &kernel.Stage{Loops: whole.Loops, Over: whole.Over, When: whole.When, Store: totals, Value: whole.Reduction()}
 	return whole.Edit(func(e *kernel.Expr) *kernel.Expr {
 		if e.Kind == kernel.Reduce {

@@ -95,7 +95,7 @@ func isDecidedLate(c shape.Condition) bool {
 }
 
 // hoist moves the kernels that ask for it to just before their loops.
-func hoist(kernels []*Kernel) []*Kernel {
+func hoist(kernels []*Kernel) {
 	for i, k := range kernels {
 		if k.Schedule.Hoisted {
 			first := slices.IndexFunc(kernels, func(other *Kernel) bool { return other.Block.Within(k.Block) })
@@ -103,5 +103,4 @@ func hoist(kernels []*Kernel) []*Kernel {
 			kernels[first], k.Block = k, k.Block.Outer
 		}
 	}
-	return kernels
 }

@@ -47,10 +47,7 @@ func (d *draft) subdivide() {
 
 // likelyExtent is cautious about a symbolic loop. The outermost may be a batch of one.
 func (d *draft) likelyExtent(v shape.Dim) int {
-	switch {
-	case tile.IsStatic(v.Extent()):
-		return estimatedExtent(v)
-	case v == d.kernel.Shared[0] && len(d.kernel.Shared) > 2:
+	if !tile.IsStatic(v.Extent()) && v == d.kernel.Shared[0] && len(d.kernel.Shared) > 2 {
 		return max(cost.LeastExtent(v), 1)
 	}
 	return estimatedExtent(v)

@@ -19,11 +19,8 @@ func (d *draft) cutTasks() {
 	if len(d.pending) == 0 {
 		return
 	}
-	trial, total := *heaviest(d.pending), 0.0
-	for _, s := range d.pending {
-		total += work(s)
-	}
-	most := work(&trial)
+	trial := *heaviest(d.pending)
+	most, total := work(&trial), totalWork(d.pending)
 	lead := d.choose(coalescePrivate(&trial, d.kernel.Shared), d.packing)
 	if len(d.pending) > 1 {
 		lead.orderLoops(d.family.machine)
@@ -35,12 +32,20 @@ func (d *draft) cutTasks() {
 	d.pending = nil
 }
 
+// work estimates a stage's vector instructions, before it has a tile.
 func work(s *kernel.Stage) float64 {
 	all := s.Evaluations() * float64(s.Value.Work())
 	if s.ScattersBlocks() {
 		return all * cost.ScatterWeight
 	}
 	return all
+}
+
+func totalWork(stages []*kernel.Stage) (total float64) {
+	for _, s := range stages {
+		total += work(s)
+	}
+	return total
 }
 
 func heaviest(stages []*kernel.Stage) *kernel.Stage {
@@ -165,11 +170,8 @@ func evenly(length, share int) int { return tile.Cover(length, tile.Cover(length
 // task writes many rows. With a short share, two tasks would write the same cache lines.
 func (d *draft) sharesLines(v shape.Dim) bool {
 	return slices.ContainsFunc(d.kernel.Stages, func(s *kernel.Stage) bool {
-		if b := s.Store.Buffer; d.open[b] || b.Place == kernel.Scratch || len(s.Loops) == len(d.kernel.Shared) {
-			return false
-		}
-		stride, _ := s.Store.Offset().Stride(v)
-		return stride.Is(1)
+		b := s.Store.Buffer
+		return !d.open[b] && b.Place != kernel.Scratch && len(s.Loops) != len(d.kernel.Shared) && s.Store.IsConsecutive(v)
 	})
 }
 

@@ -14,13 +14,17 @@ import (
 // chooseTiles takes the stages in order, since a tile decides the layout that the later stages read.
 func (d *draft) chooseTiles() {
 	for _, s := range d.pending {
-		d.add(d.settle(d.choose(coalescePrivate(s, d.kernel.Shared), d.packing)))
+		d.addStage(coalescePrivate(s, d.kernel.Shared), d.packing)
 	}
 	d.pending = nil
 }
 
 // addHelper adds a stage that serves another. It packs nothing.
-func (d *draft) addHelper(s *kernel.Stage) { d.add(d.settle(d.choose(s, cost.Packing{}))) }
+func (d *draft) addHelper(s *kernel.Stage) { d.addStage(s, cost.Packing{}) }
+
+func (d *draft) addStage(s *kernel.Stage, packing cost.Packing) {
+	d.add(d.settle(d.choose(s, packing)))
+}
 
 // choose orders a stage's reduction, and finds the cheapest way to run it.
 func (d *draft) choose(s *kernel.Stage, packing cost.Packing) *nest {
@@ -67,7 +71,7 @@ func (d *draft) settle(n *nest) *nest {
 func (d *draft) add(n *nest) {
 	result := n.Stage.Store.Buffer
 	if d.nests = append(d.nests, n); n.sparsity != nil {
-		d.add(d.settle(d.choose(n.splitOffEpilogue(), d.packing)))
+		d.addStage(n.splitOffEpilogue(), d.packing)
 	}
 	delete(d.open, result)
 }
@@ -160,31 +164,4 @@ func (n *nest) findPanel() (panel *kernel.Expr) {
 		}
 	}
 	return panel
-}
-
-func (n *nest) tileTraits(isa *machine.ISA) (traits Traits) {
-	if len(n.Stage.Over) > 0 && n.Tile.Count(tile.Rows) > 1 {
-		traits |= Tiled
-	}
-	if n.Tile.Narrow > 0 {
-		traits |= Narrow
-	}
-	if n.Stage.Case() != nil {
-		traits |= Cases
-	}
-	if n.Stage.Partial {
-		traits |= Split
-	}
-	if len(n.Stage.Limits) > 0 {
-		traits |= Strips
-	}
-	for _, r := range tile.Refs(n.Stage) {
-		switch p, _ := n.Tile.Pattern(isa, &r); p {
-		case tile.Transposed:
-			traits |= Transposed
-		case tile.Interleaved:
-			traits |= Transposed | Interleaved
-		}
-	}
-	return traits
 }

@@ -1,5 +1,10 @@
 package schedule
 
+import (
+	"github.com/weft-tensor/weft/codegen/internal/tile"
+	"github.com/weft-tensor/weft/internal/machine"
+)
+
 // Traits say which techniques a kernel uses, so that tests can tell what they have reached.
 type Traits uint32
 
@@ -33,10 +38,8 @@ const (
 
 var traitNames = [...]string{
 	"tiled", "staged", "split", "packed", "gathered", "striped", "blocked", "transposed",
-	"interleaved", "words", "peeled", "bounded", "sparse", "streamed", "subdivided", "unpacked", "repeated", "registers", "narrow", "winograd",
-	"strips",
-	"ranked", "compressed",
-	"cases",
+	"interleaved", "words", "peeled", "bounded", "sparse", "streamed", "subdivided", "unpacked",
+	"repeated", "registers", "narrow", "winograd", "strips", "ranked", "compressed", "cases",
 }
 
 // Names lists the traits that are set.
@@ -47,4 +50,32 @@ func (t Traits) Names() (names []string) {
 		}
 	}
 	return names
+}
+
+// tileTraits returns those that a nest's stage and tile show. The passes record the others.
+func (n *nest) tileTraits(isa *machine.ISA) (traits Traits) {
+	if len(n.Stage.Over) > 0 && n.Tile.Count(tile.Rows) > 1 {
+		traits |= Tiled
+	}
+	if n.Tile.Narrow > 0 {
+		traits |= Narrow
+	}
+	if n.Stage.Case() != nil {
+		traits |= Cases
+	}
+	if n.Stage.Partial {
+		traits |= Split
+	}
+	if len(n.Stage.Limits) > 0 {
+		traits |= Strips
+	}
+	for _, r := range tile.Refs(n.Stage) {
+		switch p, _ := n.Tile.Pattern(isa, &r); p {
+		case tile.Transposed:
+			traits |= Transposed
+		case tile.Interleaved:
+			traits |= Transposed | Interleaved
+		}
+	}
+	return traits
 }

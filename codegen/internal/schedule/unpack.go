@@ -126,11 +126,6 @@ func flatten(loops []shape.Dim) (flat shape.Dim) {
 	return flat
 }
 
-// isUnpacked reports whether a buffer stands in for panels.
-func (d *draft) isUnpacked(b *kernel.Buffer) bool {
-	return d.unpacking != nil && d.unpacking.standIn == b
-}
-
 // shares gives each task a few panels, and rows enough to repay unpacking them.
 func (u *unpacking) shares(lead *nest, l2 int) (shared []SharedLoop) {
 	t := &lead.Tile

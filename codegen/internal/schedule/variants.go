@@ -179,7 +179,7 @@ func (f *family) outline(k *kernel.Kernel) (*outline, bool) {
 	}
 	if main := mainOperand(o.lead.Loads()); main != nil {
 		for _, v := range o.lead.Vars() {
-			if stride, _ := main.Offset().Stride(v); stride.Is(1) && !tile.IsStatic(v.Extent()) {
+			if !tile.IsStatic(v.Extent()) && main.IsConsecutive(v) {
 				o.row = v
 			}
 		}

@@ -44,12 +44,7 @@ func (d *draft) verifyEach(check func(*nest) error) {
 // claims returns a nest's stage with what is known of the sizes at which it runs.
 func (d *draft) claims(n *nest) *kernel.Stage {
 	s := *n.plainStage()
-	s.Block = d.family.block
-	for _, c := range d.kernel.When {
-		if s.Needed = append(slices.Clip(s.Needed), c.B.Sub(c.A)); !c.AtMost {
-			s.Needed = append(s.Needed, c.A.Sub(c.B))
-		}
-	}
+	s.Block, s.Needed = d.family.block, slices.Concat(s.Needed, kernel.PredicatesOf(d.kernel.When))
 	return &s
 }
 

@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"maps"
 	"math"
 	"slices"
 
@@ -49,12 +50,6 @@ func (d *draft) expandWinograd() {
 	d.pending = nil
 }
 
-func scratchOver(loops []shape.Dim) kernel.Access {
-	b := kernel.BufferOver(graph.Float32, loops)
-	b.Place, b.Order = kernel.Scratch, b.Axes()
-	return kernel.Access{Buffer: b, Index: loops}
-}
-
 func newWinograd(s *kernel.Stage) *winograd {
 	for _, w := range s.Convolution(s.Winograd.MostTaps).Windows {
 		if w.Dilation < 0 {
@@ -100,10 +95,7 @@ func newWinograd(s *kernel.Stage) *winograd {
 
 // at returns a function that moves an index from the rows to a place in the patch, given by its steps along each window.
 func (w *winograd) at(steps []shape.Dim) func(shape.Dim) shape.Dim {
-	values := map[shape.Dim]shape.Dim{}
-	for v, corner := range w.corner {
-		values[v] = corner
-	}
+	values := maps.Clone(w.corner)
 	for i, window := range w.Windows {
 		values[window.Place], values[window.Tap] = values[window.Place].Add(steps[i].Times(window.Dilation)), shape.Const(0)
 	}
@@ -121,10 +113,10 @@ func substitution(values map[shape.Dim]shape.Dim) func(shape.Dim) shape.Dim {
 	}
 }
 
-// eachOperand lists the indices of what some maps take, in row-major order.
-func eachOperand(maps []matrix) [][]shape.Dim {
+// eachOperand lists the indices of what some matrices take, in row-major order.
+func eachOperand(matrices []matrix) [][]shape.Dim {
 	all := [][]shape.Dim{nil}
-	for _, m := range maps {
+	for _, m := range matrices {
 		var longer [][]shape.Dim
 		for _, index := range all {
 			for i := range m[0] {
