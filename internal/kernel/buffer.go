@@ -29,7 +29,7 @@ type Buffer struct {
 	Shape shape.Shape
 	Array *graph.Array
 	State *graph.State
-	Why   Reason // it is stored
+	Why   Reason // for storing it
 
 	// Measure is set for an int64 that becomes a size once it is written. No stage before that may use the size.
 	Measure *Measure

@@ -16,7 +16,7 @@ func (s *Stage) CaseLoops() []shape.Dim {
 	return nil
 }
 
-// SharableLoops returns the other parallel loops.
+// SharableLoops returns the parallel loops that are not among CaseLoops.
 func (s *Stage) SharableLoops() []shape.Dim {
 	return Among(s.Loops, ^shape.Index(s.CaseLoops()).Vars())
 }

@@ -20,7 +20,7 @@ type Kernel struct {
 	When []shape.Condition
 }
 
-// The IDs of variables are in three ranges.
+// The IDs of variables are in three ranges: loops, picks, and those that are free for the code generator.
 const (
 	FirstPick = 40 // below are a stage's loops
 	FirstFree = 48 // from here on they are the code generator's

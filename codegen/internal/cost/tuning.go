@@ -26,15 +26,15 @@ const (
 
 // Which tiles are tried.
 const (
-	MostCopies  = 200 // of the reduction's step in a loop body that takes a short loop whole
-	UsualCopies = 48  // and in one that takes a part of a long loop
-	LongestBody = 256 // instructions, if there is no reduction
-	MostRows    = mostStreams
-	LongRow     = 8  // vectors in a row that can fill a tile by itself
-	LongRun     = 64 // elements in a row that is worth keeping consecutive
+	MostCopies  = 200         // of the reduction's step in a loop body that takes a short loop whole
+	UsualCopies = 48          // and in one that takes a part of a long loop
+	LongestBody = 256         // instructions, if there is no reduction
+	MostRows    = mostStreams // of a tile whose rows share no operand
+	LongRow     = 8           // vectors in a row that can fill a tile by itself
+	LongRun     = 64          // elements in a row that is worth keeping consecutive
 
-	singleRowWeight = 4 // runs on one row that count as much as one at the estimated size
-	crosswiseLoss   = 1.05
+	singleRowWeight = 4    // runs on one row that count as much as one at the estimated size
+	crosswiseLoss   = 1.05 // breaks the tie between the two sides of an image of any size
 )
 
 // Packing.
@@ -86,27 +86,27 @@ const (
 const (
 	TaskCycles       = 4096
 	StagedTaskCycles = 1024 // stages pass their tiles through the nearest cache
-	ShortestTask     = 256
-	TasksToBalance   = 16
-	RowsPerPanel     = 24  // that a staged task takes, so that a panel is fetched once for several tiles
-	ColumnsPerTask   = 128 // so that its other stages walk runs that the hardware can prefetch
-	PeeledShare      = 32  // of a peeled loop, whose boundaries leave a share's last tile short
-	TasksPerThread   = 8   // beyond which none are made smaller
-	SubdivisionGain  = 0.9 // the part of the time that smaller tasks must get under
-	taskEntry        = 64  // cycles
+	ShortestTask     = 256  // cycles
+	TasksToBalance   = 16   // into which even a small kernel is cut
+	RowsPerPanel     = 24   // that a staged task takes, so that a panel is fetched once for several tiles
+	ColumnsPerTask   = 128  // so that its other stages walk runs that the hardware can prefetch
+	PeeledShare      = 32   // of a peeled loop, whose boundaries leave a share's last tile short
+	TasksPerThread   = 8    // beyond which none are made smaller
+	SubdivisionGain  = 0.9  // the part of the time that smaller tasks must get under
+	taskEntry        = 64   // cycles
 )
 
 // Variants.
 const (
-	LongLoop   = 1024 // that a symbolic loop is expected to be, in the variant for large sizes
-	FewRows    = 16
-	ShortRow   = 32
+	LongLoop   = 1024    // that a symbolic loop is expected to be, in the variant for large sizes
+	FewRows    = 16      // of a product, up to which a large operand is read in place
+	ShortRow   = 32      // elements of a reduction's row, up to which vectors may run across the rows
 	BriefTrips = 1 << 17 // of a row that takes only a few microseconds
 )
 
 // Prefetching.
 const (
-	LinesInFlight   = 32
+	LinesInFlight   = 32 // by which a stream is fetched ahead
 	PrefetchRows    = 24 // of a symbolic loop, over which a panel is fetched
 	HardwareStreams = 16 // that a core follows by itself
 	BusyRows        = 4  // a tile with fewer is waiting for memory as it is

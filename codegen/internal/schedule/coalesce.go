@@ -78,6 +78,7 @@ func coalescePrivate(s *kernel.Stage, shared []shape.Dim) *kernel.Stage {
 	}
 }
 
+// indexExpressions returns a stage's predicates and the offsets of its accesses.
 func indexExpressions(s *kernel.Stage, withScratch bool) []shape.Dim {
 	indices := s.Predicates()
 	for _, a := range s.Accesses() {
@@ -88,6 +89,7 @@ func indexExpressions(s *kernel.Stage, withScratch bool) []shape.Dim {
 	return indices
 }
 
+// findAdjacent looks for two loops that every index walks as one: a step of outer is all the steps of inner.
 func findAdjacent(outers, inners, indices []shape.Dim) (outer, inner shape.Dim, found bool) {
 	for _, outer := range outers {
 		for _, inner := range inners {

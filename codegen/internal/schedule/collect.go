@@ -12,7 +12,7 @@ import (
 // A Queue is scratch memory for the elements of one block that a Keep keeps, or for those of one tile that may enter a Rank's lists.
 type Queue struct{ Values, Labels shape.Dim } // byte offsets
 
-// placeQueue leaves room for a whole vector after the last element.
+// placeQueue gives a stage that collects its Queue, with room for a whole vector after the last element.
 func (d *draft) placeQueue() {
 	n, m := d.nests[len(d.nests)-1], d.family.machine
 	take := func(elements int) shape.Dim {
@@ -57,7 +57,7 @@ func (d *draft) shareLists() {
 	d.out.countShares()
 }
 
-// keepNest has its vectors along the serial loop, which nothing but the place of the next store depends on.
+// keepNest returns the nest of a Keep. Its vectors run along the serial loop, which nothing but the place of the next store depends on.
 func keepNest(found *search) *nest {
 	v := found.Stage.Serial[0]
 	t := tile.Row(v, cost.KeptVectors, found.Lanes(v))

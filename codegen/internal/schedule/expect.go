@@ -48,6 +48,7 @@ func (e expectations) inverse() expectations {
 	return inverse
 }
 
+// in applies the replacements to d.
 func (e expectations) in(d shape.Dim) shape.Dim {
 	if len(e) == 0 {
 		return d

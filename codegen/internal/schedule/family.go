@@ -24,7 +24,7 @@ type family struct {
 	standIns  []*kernel.Buffer                  // for the kernel's buffers, in the order of its signature
 	aliases   map[*kernel.Buffer]*kernel.Buffer // the stand-in that each buffer of a variant is
 	rectified map[*kernel.Buffer]bool           // the stand-ins of which many elements are zero
-	steady    map[*kernel.Buffer]int            // as cost.Packing has it
+	steady    map[*kernel.Buffer]int            // the stand-ins that the loop around the kernel does not change, with its steps
 
 	members [phases][]*Schedule
 	packs   map[packKey]kernel.Access // of constants
@@ -56,6 +56,7 @@ func (f *family) add(j job) {
 	}
 }
 
+// enrol makes finished schedules members of the family.
 func (f *family) enrol(phase Phase, schedules ...*Schedule) {
 	for _, s := range schedules {
 		f.listBuffers(s)
@@ -63,6 +64,7 @@ func (f *family) enrol(phase Phase, schedules ...*Schedule) {
 	f.members[phase] = append(f.members[phase], schedules...)
 }
 
+// runPasses adds the name of the pass to any panic.
 func (d *draft) runPasses() {
 	current := ""
 	defer func() {

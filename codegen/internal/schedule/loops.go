@@ -29,7 +29,7 @@ func (d *draft) planStreaming() {
 	}
 }
 
-// planGathers leaves out setup, which runs too seldom to repay the longer code.
+// planGathers has a core that gathers slowly load each lane by itself. It leaves out setup, which runs too seldom to repay the longer code.
 func (d *draft) planGathers() {
 	for _, n := range d.nests {
 		n.Assembles = d.family.machine.Core.SlowGathers && d.family.machine.Shuffles && d.phase != Setup

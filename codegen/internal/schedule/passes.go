@@ -28,11 +28,11 @@ var passes = []struct {
 	{"subdivide", (*draft).subdivide},        // there are tasks enough for the machine's threads
 	{"lists", (*draft).shareLists},           // each list of a ranking has its part of the ranked loop
 	{"scratch", (*draft).placeScratch},       // each buffer between stages is one task's share, and has a place
-	{"flag", (*draft).placeFlag},             // so has the word that ends a task's steps
-	{"queue", (*draft).placeQueue},           // and what a stage collects
-	{"verify tasks", (*draft).verifyTasks},   // so is each that a task makes to its scratch
+	{"flag", (*draft).placeFlag},             // the word that ends a task's steps has a place in scratch
+	{"queue", (*draft).placeQueue},           // a stage that collects has scratch for what it has chosen
+	{"verify tasks", (*draft).verifyTasks},   // every access to a task's scratch is in range
 	{"prefetch", (*draft).planPrefetches},    // what the hardware cannot foresee is fetched ahead
-	{"rows", (*draft).prefetchRows},          // as are the rows that later steps look up in
+	{"rows", (*draft).prefetchRows},          // the rows that a loop's later steps look up in are fetched ahead
 	{"stream", (*draft).planStreaming},       // an output that no cache holds is stored past them
 	{"gathers", (*draft).planGathers},        // a core that gathers slowly loads the lanes one by one
 	{"boundaries", (*draft).peelBoundaries},  // tiles that no window overhangs need no masks
@@ -47,7 +47,7 @@ type job struct {
 	phase   Phase
 	packing cost.Packing
 	restore expectations
-	hoisted bool // as its schedule will be
+	hoisted bool // it runs before the loop that needs it
 
 	unpacking *unpacking // if it is the variant for many rows
 }
@@ -59,13 +59,13 @@ type draft struct {
 	out    Schedule
 
 	pending []*kernel.Stage         // that have no tile yet
-	nests   []*nest                 // of those that have
+	nests   []*nest                 // one for each stage that has a tile
 	open    map[*kernel.Buffer]bool // results whose layout may still change
 	patches shape.Dim               // the loop over Winograd's patches, if there is one
 	needs   []job                   // kernels that prepare its operands
 
 	batches    *job // the variant for many rows, if it has one
-	superseded bool // that takes every run, so this only packs the constants
+	superseded bool // that variant takes every run, so this draft only packs the constants
 }
 
 // A nest is a Nest with what only the passes need to know of it.
@@ -80,6 +80,7 @@ type nest struct {
 	sparsity *sparsity    // nil unless it skips zeros
 }
 
+// because records a decision about a buffer, for the listing.
 func (n *nest) because(b *kernel.Buffer, decision, reason string) {
 	n.Reasons = append(n.Reasons, Reason{b, decision, reason})
 }
@@ -108,6 +109,7 @@ func (d *draft) rebuildNests(expand func(*nest)) {
 	}
 }
 
+// total completes the schedule with its nests, its traits and the estimates that the runtime reads.
 func (d *draft) total() {
 	s := &d.out
 	if s.Tasks = shape.Const(1); len(d.nests) > 1 {

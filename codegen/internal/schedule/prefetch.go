@@ -43,6 +43,7 @@ func (d *draft) planPrefetches() {
 	}
 }
 
+// plan chooses the prefetch, if any, for a reference that no pick moves.
 func (p prefetcher) plan(s *Schedule, cold bool) {
 	n, r := p.nest, p.ref
 	large, isPanel, isTerm := kernel.Estimate(r.Bytes) >= p.machine.Core.L2/2, r.Load != nil && r.Load == n.panel, r.Moves(p.stage.Over...)
@@ -241,7 +242,7 @@ func (p prefetcher) along(always bool) {
 	}
 }
 
-// gathersPages also asks that a whole tile have one index.
+// gathersPages reports whether the reference gathers long runs, and a whole tile reads from one of them.
 func (p prefetcher) gathersPages() bool {
 	r := p.ref
 	return r.Load != nil && cost.GathersPages(p.stage, r.Load.Access) &&

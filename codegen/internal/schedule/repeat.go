@@ -18,7 +18,7 @@ type Repeat struct {
 	Stride      int
 
 	Flagged bool      // the last nest stores the loop's flag
-	Lanes   bool      // which has axes, so that steps after its end do no harm
+	Lanes   bool      // the flag has axes, so that steps after its end do no harm
 	FlagAt  shape.Dim // the bytes into scratch of a word that says whether any of a task's flag is true
 
 	Prefetches []Prefetch // at each step
@@ -32,7 +32,7 @@ func repeatOf(b *kernel.Block) *Repeat {
 	return &Repeat{Step: b.Step, Count: b.Count, Backward: b.Backward, Stride: b.Stride, Flagged: b.Flag != nil, Lanes: b.Flag != nil && len(b.Flag.Shape) > 0}
 }
 
-// steps returns the most that a task takes.
+// steps returns the most that a task takes. A nil Repeat takes one.
 func (r *Repeat) steps() shape.Dim {
 	if r == nil {
 		return shape.Const(1)
@@ -40,7 +40,7 @@ func (r *Repeat) steps() shape.Dim {
 	return r.Count.Min(shape.Const(r.Stride))
 }
 
-// times estimates the same.
+// times estimates steps.
 func (r *Repeat) times() float64 { return float64(max(kernel.Estimate(r.steps()), 1)) }
 
 func (r *Repeat) String() string {

@@ -86,7 +86,7 @@ func isStepOverWeights(k *kernel.Kernel) bool {
 	})
 }
 
-// manySteps is as good as any more.
+// manySteps caps the count of steps, since more would change no decision to pack.
 const manySteps = 1024
 
 // isDecidedLate reports whether a condition might have no value before the loop.

@@ -45,7 +45,7 @@ func (d *draft) subdivide() {
 	d.out.countShares()
 }
 
-// likelyExtent is cautious about a symbolic loop. The outermost may be a batch of one.
+// likelyExtent is the estimate of a loop's extent, unless the loop is a symbolic batch, which may well be 1.
 func (d *draft) likelyExtent(v shape.Dim) int {
 	if !tile.IsStatic(v.Extent()) && v == d.kernel.Shared[0] && len(d.kernel.Shared) > 2 {
 		return max(cost.LeastExtent(v), 1)

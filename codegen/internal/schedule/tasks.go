@@ -64,13 +64,14 @@ func (d *draft) shareOut(lead *nest, totalCycles float64) {
 	d.out.countShares()
 }
 
+// countShares derives each shared loop's Length, Count and Start from its Share.
 func (s *Schedule) countShares() {
 	for i := range s.Shared {
 		l := &s.Shared[i]
 		l.Length = l.multiple.Max(shape.Const(1)).Times(l.Share)
 		l.Count, l.Start = l.Var.Extent().CeilDiv(l.Length), shape.Dim{}
 		if len(s.Shared) <= kernel.MaxShared && !l.Count.Is(1) {
-			l.Start = shape.Var(kernel.FirstFree+2+i, l.Count).Mul(l.Length)
+			l.Start = shape.Var(kernel.FirstFree+2+i, l.Count).Mul(l.Length) // tile.StrideWithin takes the first two free IDs
 		}
 	}
 }

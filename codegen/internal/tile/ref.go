@@ -44,7 +44,7 @@ func Refs(s *kernel.Stage) []Ref {
 // Access returns the element that r names.
 func (r *Ref) Access() kernel.Access { return kernel.Access{Buffer: r.Buffer, Index: r.Index} }
 
-// StrideWithin is that function of r's offset.
+// StrideWithin returns the package's StrideWithin of r's offset, and remembers it.
 func (r *Ref) StrideWithin(v shape.Dim, block int) (shape.Dim, bool) {
 	for _, known := range *r.strides {
 		if known.loop == v && (known.block == block || known.block == 1 && known.linear) {

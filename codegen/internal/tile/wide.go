@@ -12,7 +12,7 @@ import (
 
 const nearSpread = 1 << 29 // between the lanes of a vector, that 32 bits safely hold
 
-// Lanes returns how many lanes a tile has, unless it GathersFar.
+// Lanes returns how many lanes a vector along a loop has. A tile for which GathersFar holds may have only half as many.
 func (sp *Space) Lanes(vector shape.Dim) int {
 	s, t := sp.Stage, Row(vector, 1, sp.ISA.Lanes)
 	wide := s.Store.Buffer.DType.Size() == 8 ||
