@@ -26,10 +26,9 @@ func (v *Verifier) checkCovered(b *Buffer, writers []*Stage, when variants, in *
 	if slices.ContainsFunc(writers, func(s *Stage) bool {
 		return s.StoresAll() && !slices.ContainsFunc(when[s], func(c shape.Condition) bool { return !slices.Contains(reader, c) })
 	}) {
-		v.Proved++
 		return nil
 	}
-	v.Sampled++
+	*v.sampled++
 	sizes := slices.Clone(b.Shape)
 	for _, s := range writers {
 		sizes = append(sizes, s.Store.Index...)

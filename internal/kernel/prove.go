@@ -23,10 +23,9 @@ const searchSteps = 1 << 10
 // check returns a counterexample to a claim, as an error. Only sizes at which all of limits hold are tried.
 func (v *Verifier) check(c claim, limits ...shape.Dim) error {
 	if v.proves(c) {
-		v.Proved++
 		return nil
 	}
-	v.Sampled++
+	*v.sampled++
 	for _, sample := range v.sizes.samples() {
 		if slices.ContainsFunc(limits, func(limit shape.Dim) bool { return sample.eval(limit) < 0 }) {
 			continue

@@ -18,7 +18,7 @@ import (
 // gives the symbols several sets of values, from empty to huge, and searches the variables' ranges at each.
 // So whatever it reports is a true fault, and at symbolic sizes it could miss one.
 type Verifier struct {
-	*Tally
+	sampled *int // counts the bounds that were left to the search, here and in every block
 
 	sizes  allowedSizes
 	blocks map[*Block]*Verifier
@@ -27,18 +27,18 @@ type Verifier struct {
 	theorems map[shape.Dim][][]shape.Dim // for each goal, the sets of facts from which it has been proved
 }
 
-// A Tally counts the bounds that the algebra proved, and those that were left to the search.
-type Tally struct{ Proved, Sampled int }
-
 // NewVerifier returns a Verifier for the runs that meet a plan's requirements.
 func NewVerifier(requirements []graph.Requirement) *Verifier {
-	return newVerifier(new(Tally), (&Block{Requirements: requirements}).conditions())
+	return newVerifier(new(int), (&Block{Requirements: requirements}).conditions())
 }
 
-func newVerifier(tally *Tally, conditions []shape.Condition) *Verifier {
+func newVerifier(sampled *int, conditions []shape.Condition) *Verifier {
 	sizes := allowedSizes{conditions: conditions, facts: PredicatesOf(conditions)}
-	return &Verifier{Tally: tally, sizes: sizes, blocks: map[*Block]*Verifier{}, theorems: map[shape.Dim][][]shape.Dim{}}
+	return &Verifier{sampled: sampled, sizes: sizes, blocks: map[*Block]*Verifier{}, theorems: map[shape.Dim][][]shape.Dim{}}
 }
+
+// Sampled returns how many bounds the algebra could not prove, and left to the search.
+func (v *Verifier) Sampled() int { return *v.sampled }
 
 // UnderTest reports whether the compiler should verify its work unasked: in tests, but not while benchmarks time it.
 func UnderTest() bool {
@@ -188,7 +188,6 @@ func (v *Verifier) checkAccesses(s *Stage) error {
 func (v *Verifier) inRange(a Access, facts []shape.Dim) error {
 	within := func(index, size shape.Dim) error {
 		if index.Extent() == size && isVariable(index) {
-			v.Proved += 2
 			return nil
 		}
 		fits := shape.Const(shape.MaxElements).Sub(a.Buffer.Shape.Size())
@@ -219,7 +218,7 @@ func (v *Verifier) in(b *Block) *Verifier {
 		return v
 	}
 	if v.blocks[b] == nil {
-		v.blocks[b] = newVerifier(v.Tally, slices.Concat(v.in(b.Outer).sizes.conditions, b.conditions()))
+		v.blocks[b] = newVerifier(v.sampled, slices.Concat(v.in(b.Outer).sizes.conditions, b.conditions()))
 	}
 	return v.blocks[b]
 }

@@ -93,6 +93,6 @@ func TestTheVerifierTrustsOnlyWhatARunChecks(t *testing.T) {
 	plan := planOf(t, ops.Input[float32](g, "x", shape.Sym("n")).Add(ops.Input[float32](g, "w", shape.Sym("m"))))
 	v := kernel.NewVerifier(plan.Requirements)
 	assert.NoError(t, v.Plan(plan))
-	assert.Zero(t, v.Sampled, "n == m is enough for a proof")
+	assert.Zero(t, v.Sampled(), "n == m is enough for a proof")
 	assert.ErrorContains(t, kernel.NewVerifier(nil).Plan(plan), "out of range")
 }

@@ -58,6 +58,4 @@ var (
 	NeoverseN1     = Machine{NEON.With(SignedDot), neoverseN1, 2}
 	NeoverseV2     = Machine{NEON.With(MixedDot), neoverseV2, 2}
 	AppleM         = Machine{NEON.With(SignedDot), appleM, 2}
-
-	Described = []Machine{Zen3, Zen4, Zen5, IceLake, SapphireRapids, NeoverseN1, NeoverseV2, AppleM}
 )
