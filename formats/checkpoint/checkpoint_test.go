@@ -17,6 +17,7 @@ import (
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/formats/checkpoint"
+	"github.com/weft-tensor/weft/formats/internal/filetest"
 	"github.com/weft-tensor/weft/formats/safetensors"
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
@@ -209,19 +210,8 @@ func TestAKillDuringASaveLeavesAWholeFile(t *testing.T) {
 }
 
 func TestLoadLetsGoOfItsFile(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("it reads /proc")
-	}
 	path, state := temporary(t), graph.NewState("w", graph.Zeros(graph.Int32, 1<<12))
 	require.NoError(t, checkpoint.Save(t.Context(), path, state))
 	require.NoError(t, checkpoint.Load(t.Context(), path, state))
-	mappings, err := os.ReadFile("/proc/self/maps")
-	require.NoError(t, err)
-	assert.NotContains(t, string(mappings), path)
-	descriptors, err := filepath.Glob("/proc/self/fd/*")
-	require.NoError(t, err)
-	for _, descriptor := range descriptors {
-		target, _ := os.Readlink(descriptor)
-		assert.NotEqual(t, path, target)
-	}
+	filetest.NoneOpen(t, filepath.Dir(path))
 }

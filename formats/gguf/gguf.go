@@ -11,12 +11,26 @@ import (
 
 	"github.com/weft-tensor/weft/formats/internal/storage"
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/mapped"
 )
 
 // A File is the contents of a GGUF file, or of all the parts of a split one.
 type File struct {
 	Metadata Metadata
 	Tensors  map[string]Tensor
+}
+
+// A part is one file of a model.
+type part struct {
+	*File
+	source *mapped.File
+}
+
+func openPart(path string) (part, error) {
+	return storage.Parse(path, func(source *mapped.File) (part, error) {
+		f, err := parse(source)
+		return part{f, source}, err
+	})
 }
 
 // A Tensor is a tensor as the file stores it.
@@ -32,33 +46,35 @@ type Tensor struct {
 // Open reads a GGUF file, or all the parts of a split model given the first. It refuses a file with a
 // tensor of an unsupported type. If a file is overwritten later, using its tensors is an error.
 func Open(path string) (*File, error) {
-	f, err := storage.Parse(path, parse)
+	f, err := openPart(path)
 	if err != nil {
 		return nil, err
 	}
 	if parts, _ := f.Metadata.Int("split.count"); parts > 1 {
 		if err := f.addParts(path, parts); err != nil {
+			f.source.Close()
 			return nil, err
 		}
 	}
-	return f, nil
+	return f.File, nil
 }
 
 // addParts finds the other parts of a split model as llama.cpp does, by their names.
-func (f *File) addParts(first string, parts int) error {
-	ending := func(part int) string { return fmt.Sprintf("-%05d-of-%05d.gguf", part, parts) }
+func (f *File) addParts(first string, parts int) (err error) {
+	ending := func(number int) string { return fmt.Sprintf("-%05d-of-%05d.gguf", number, parts) }
 	stem, named := strings.CutSuffix(first, ending(1))
 	if !named {
 		return storage.Mistake(first, fmt.Errorf("this is one of %d parts of a model: open the one whose name ends in %s", parts, ending(1)))
 	}
 	for number := 2; number <= parts; number++ {
 		path := stem + ending(number)
-		part, err := storage.Parse(path, parse)
-		if err != nil {
+		var next part
+		if next, err = openPart(path); err != nil {
 			return err
 		}
-		want := len(f.Tensors) + len(part.Tensors)
-		if maps.Copy(f.Tensors, part.Tensors); len(f.Tensors) != want {
+		defer storage.CloseOnError(next.source, &err)
+		want := len(f.Tensors) + len(next.Tensors)
+		if maps.Copy(f.Tensors, next.Tensors); len(f.Tensors) != want {
 			return storage.Mistake(path, fmt.Errorf("%d of its tensors are also in an earlier part", want-len(f.Tensors)))
 		}
 	}

@@ -88,6 +88,14 @@ func TestSplitModel(t *testing.T) {
 	assert.ErrorContains(t, err, "1 of its tensors are also in an earlier part")
 }
 
+func TestARefusedSplitModelLetsGoOfItsParts(t *testing.T) {
+	folder, file := t.TempDir(), header(1, 1, "split.count", uint32(4), uint32(2), vector("w", 100, F32, 0), make([]byte, 512))
+	filetest.Put(t, folder, "x-00002-of-00002.gguf", file)
+	_, err := Open(filetest.Put(t, folder, "x-00001-of-00002.gguf", file))
+	assert.ErrorContains(t, err, "also in an earlier part")
+	filetest.NoneOpen(t, folder)
+}
+
 // spell writes strings, bytes and numbers as the format does. An int takes 64 bits.
 func spell(fields ...any) (file []byte) {
 	for _, field := range fields {

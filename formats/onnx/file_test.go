@@ -111,6 +111,17 @@ func TestExternalData(t *testing.T) {
 	assertGives(t, compile(t, load(t, linked)), nil, want)
 }
 
+func TestAFailedLoadLetsGoOfExternalData(t *testing.T) {
+	for cause, contents := range map[string][]byte{"Git LFS pointer": []byte(filetest.LFSPointer), `"absent" cannot be read`: make([]byte, 400)} {
+		folder := t.TempDir()
+		filetest.Put(t, folder, "data", contents)
+		_, err := onnx.Load(filetest.Put(t, folder, "model.onnx", model(17, output("a"),
+			initializer("a", float, []int64{100}, external("location", "data")), initializer("b", float, []int64{100}, external("location", "absent")))))
+		assert.ErrorContains(t, err, cause)
+		filetest.NoneOpen(t, folder)
+	}
+}
+
 func TestWeightsAreNotCopied(t *testing.T) {
 	if runtime.GOARCH != "amd64" && runtime.GOARCH != "arm64" {
 		t.Skip("unaligned weights may have to be copied")

@@ -55,13 +55,14 @@ func Parse(data []byte) (*Model, error) {
 	return m, nil
 }
 
-func decode(file *mapped.File, path, name string) (*Model, error) {
+func decode(file *mapped.File, path, name string) (_ *Model, err error) {
 	if err := sniff.Check(file.Bytes, sniff.ONNX); err != nil {
 		return nil, err
 	}
 	proto, err := pb.Decode(file, path)
 	for _, external := range proto.External {
 		err = cmp.Or(external.Finish(), err)
+		defer storage.CloseOnError(external, &err)
 	}
 	if err != nil {
 		return nil, err

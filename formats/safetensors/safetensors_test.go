@@ -117,6 +117,14 @@ func TestShards(t *testing.T) {
 	assert.ErrorIs(t, err, fs.ErrNotExist)
 }
 
+func TestAMissingShardLetsGoOfTheOthers(t *testing.T) {
+	folder := t.TempDir()
+	require.NoError(t, Write(filepath.Join(folder, "1.safetensors"), arrays{"a": graph.Zeros(graph.Int32, 100)}, nil))
+	_, err := Open(filetest.Put(t, folder, "index.json", `{"weight_map": {"a": "1.safetensors", "b": "2.safetensors"}}`))
+	assert.ErrorIs(t, err, fs.ErrNotExist)
+	filetest.NoneOpen(t, folder)
+}
+
 func TestHuggingFaceCacheOfLinks(t *testing.T) {
 	cache := t.TempDir()
 	snapshot := filepath.Join(cache, "snapshot")

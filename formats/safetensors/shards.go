@@ -46,17 +46,18 @@ func findCheckpoint(folder string) (string, error) {
 	return filepath.Join(folder, files[0]), nil
 }
 
-func openShards(index string) (*File, error) {
+func openShards(index string) (_ *File, err error) {
 	homes, err := storage.Parse(index, parseIndex)
 	if err != nil {
 		return nil, err
 	}
 	whole := &File{Arrays: map[string]graph.Array{}, Metadata: map[string]string{}}
 	for _, shard := range slices.Compact(slices.Sorted(maps.Values(homes))) {
-		part, err := storage.Parse(filepath.Join(filepath.Dir(index), shard), parse)
-		if err != nil {
+		var part *File
+		if part, err = storage.Parse(filepath.Join(filepath.Dir(index), shard), parse); err != nil {
 			return nil, err
 		}
+		defer storage.CloseOnError(part.sources[0], &err)
 		whole.sources = append(whole.sources, part.sources...)
 		maps.Copy(whole.Metadata, part.Metadata)
 		for name, a := range part.Arrays {

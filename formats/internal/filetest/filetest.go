@@ -52,6 +52,21 @@ func Refuses[T any](t *testing.T, open func(path string) (T, error), files map[s
 	}
 }
 
+// NoneOpen checks that the process has no file in a folder open or mapped. Only Linux shows that.
+func NoneOpen(t testing.TB, folder string) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		return
+	}
+	assert.NotContains(t, string(Read(t, "/proc/self/maps")), folder)
+	descriptors, err := filepath.Glob("/proc/self/fd/*")
+	require.NoError(t, err)
+	for _, descriptor := range descriptors {
+		target, _ := os.Readlink(descriptor) // the one that Glob used is gone
+		assert.NotContains(t, target, folder)
+	}
+}
+
 // Same checks that two arrays have the same dtype, shape and bits.
 func Same(t testing.TB, want, got graph.Array, name string) {
 	t.Helper()

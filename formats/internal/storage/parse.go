@@ -5,6 +5,13 @@ import (
 	"github.com/weft-tensor/weft/internal/mapped"
 )
 
+// CloseOnError is deferred for each file of a model that has several, so that a later one's error leaves none open.
+func CloseOnError(file *mapped.File, err *error) {
+	if *err != nil {
+		file.Close()
+	}
+}
+
 // Parse maps a file for as long as parse reads it. An error of parse's is a Mistake.
 func Parse[T any](path string, parse func(*mapped.File) (T, error)) (none T, _ error) {
 	source, err := mapped.Open(path)

@@ -82,6 +82,7 @@ type Size struct {
 }
 
 // Decode reads a model. Its external data lies beside path, and is refused if path is empty.
+// Even after an error, the caller must finish the files in External.
 func Decode(file *mapped.File, path string) (*Model, error) {
 	d := &decoder{file: file, path: path, external: map[string]*mapped.File{}}
 	m := &Model{Functions: map[OpID]*Function{}, External: d.external}

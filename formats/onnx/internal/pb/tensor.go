@@ -237,10 +237,10 @@ func (d *decoder) open(location string) (*mapped.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.external[location] = file
 	if kind := sniff.Of(file.Bytes); kind == sniff.LFSPointer { // raw weights could look like any other kind
 		return nil, fmt.Errorf("the external data %q is %s", location, kind)
 	}
-	d.external[location] = file
 	return file, nil
 }
 
