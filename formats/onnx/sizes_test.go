@@ -90,6 +90,13 @@ func TestResizesAsONNXRuntimeDoes(t *testing.T) {
 	assertMaps(t, map[int][]float32{300: everyThird, 7: {1, 4}}, resize(1.0/3, "nearest", "asymmetric")...)
 }
 
+// Output 4 of 6 lies at exactly 14.5, which float32 puts just below the half. ONNX Runtime 1.24 then rounds it down.
+func TestNearestResizeRoundsAnExactHalfAsTheStandardSays(t *testing.T) {
+	for rounding, want := range map[string][]float32{"round_prefer_ceil": {2, 6, 9, 12, 16, 19}, "round_prefer_floor": {2, 5, 9, 12, 15, 19}} {
+		assertMaps(t, map[int][]float32{20: want}, int64s("sizes", 1, 1, 6), node("y = Resize x _ _ sizes", stringAttribute("nearest_mode", rounding)))
+	}
+}
+
 func TestResizesWithinAnAspectRatio(t *testing.T) {
 	program := compile(t, parse(t, 22, input("x", float, 2, "w"), int64s("sizes", 3, 4), output("y"), node("y = Resize x _ _ sizes",
 		stringAttribute("mode", "linear"), stringAttribute("coordinate_transformation_mode", "align_corners"), stringAttribute("keep_aspect_ratio_policy", "not_smaller"))))
