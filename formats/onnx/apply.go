@@ -79,7 +79,7 @@ func (m *Model) apply(g *graph.Graph, c *config, inputs func(*builder) map[strin
 	var given map[string]ops.Tensor
 	build := func() {
 		for i, v := range b.run(b.root(given, c.bound), c.outputs) {
-			if v.Graph() == nil {
+			if !v.isTensor() {
 				unsupported("%s", lackOfPort("output", c.outputs[i]))
 			}
 			if v.nibbles != 0 {
@@ -173,7 +173,7 @@ func (b *builder) root(inputs map[string]ops.Tensor, bound map[string]graph.Arra
 		v, ok := declared[name]
 		require(ok || main.Initializers[name] != nil, "the model has no input %q", name)
 		require(t.Graph() == b.g, "the input %q is not a tensor of this graph", name)
-		require(s.values[name].Graph() == nil, "the input %q is both given and bound", name)
+		require(!s.values[name].isTensor(), "the input %q is both given and bound", name)
 		if p := port(v); ok {
 			fits := p.AnyShape || slices.EqualFunc(p.Shape, t.Shape(), func(want, got shape.Dim) bool {
 				if _, constant := want.Int(); constant && want != got {

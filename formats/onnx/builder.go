@@ -55,20 +55,6 @@ func newBuilder(m *Model, g *graph.Graph) *builder {
 	return b
 }
 
-// A value is a tensor, a sequence of tensors, or nothing at all.
-type value struct {
-	ops.Tensor
-	items      []ops.Tensor
-	rows       ops.Tensor  // holds further items of a sequence along axis 0, if their number is not constant
-	ragged     *raggedness // of the rows
-	isSequence bool
-	half       graph.DType // the 16-bit type that the model gives it, if it is held in float32
-	nibbles    pb.DataType // the 4-bit type that the model gives it, if it is a weight that has been spread to bytes
-	coded      *coded      // what it was dequantised from, if that is bytes
-}
-
-func (v value) given() bool { return v.isSequence || v.Graph() != nil }
-
 // A scope holds the values of one use of a graph or a function.
 type scope struct {
 	graph      *pb.Graph
@@ -287,4 +273,11 @@ func (b *builder) folded(t ops.Tensor) ops.Tensor {
 		return t.Scalar(n.size).Reshape(t.Shape())
 	}
 	return t
+}
+
+// runGraph builds the graph that an attribute holds.
+func (c *call) runGraph(name string, inputs ...value) []value { return c.enter(c.inner(name), inputs) }
+
+func (c *call) inner(name string) *scope {
+	return &scope{graph: c.subgraph(name), outer: c.scope, opset: c.opset, attributes: c.scope.attributes}
 }

@@ -20,14 +20,14 @@ const (
 type coded struct{ codes, zero, scale tensor }
 
 func (x coded) centred() tensor {
-	if x.zero.Graph() == nil {
+	if !present(x.zero) {
 		return x.codes.Cast(graph.Int32)
 	}
 	return x.codes.Cast(graph.Int32).Sub(x.zero.Cast(graph.Int32))
 }
 
 func (x coded) isBytes() bool {
-	return x.codes.DType().Size() == 1 && (x.zero.Graph() == nil || x.zero.DType() == x.codes.DType())
+	return x.codes.DType().Size() == 1 && (!present(x.zero) || x.zero.DType() == x.codes.DType())
 }
 
 // isEvery reports whether t is a constant, each of whose elements passes a test.
@@ -90,7 +90,7 @@ func (c *call) convOfBytes(x, weights coded) tensor {
 		padded, o := c.padded(floats, weights.codes, floats.Scalar(0))
 		return nn.Conv(padded, weights.centred().Cast(graph.Float32).Contiguous(), nn.None, o).Cast(graph.Int32)
 	}
-	if x.zero.Rank() > 0 || x.zero.Graph() != nil && x.zero.DType() != x.codes.DType() {
+	if x.zero.Rank() > 0 || present(x.zero) && x.zero.DType() != x.codes.DType() {
 		x = coded{codes: x.centred()}
 	}
 	var o nn.ConvOptions
@@ -99,9 +99,9 @@ func (c *call) convOfBytes(x, weights coded) tensor {
 }
 
 // product multiplies a node's first two inputs as matrices, after exchanging the axes of those that are flagged.
-func (c *call) product(a, b tensor, turnA, turnB bool) tensor {
+func (c *call) product(a, b tensor, transposeA, transposeB bool) tensor {
 	results, along := -1, -2
-	if turnB {
+	if transposeB {
 		results, along = along, results
 	}
 	x, w := c.value(0).coded, c.value(1).coded
@@ -109,10 +109,10 @@ func (c *call) product(a, b tensor, turnA, turnB bool) tensor {
 	if asBytes {
 		a, b = x.centred(), w.centred()
 	}
-	if turnA {
+	if transposeA {
 		a = a.SwapAxes(-1, -2)
 	}
-	if turnB {
+	if transposeB {
 		b = b.Transpose()
 	}
 	if a, b = broadcastBefore(2, a, b); !asBytes {

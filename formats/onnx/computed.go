@@ -17,7 +17,7 @@ type amount struct {
 	computed tensor // with no axes
 }
 
-func (a amount) isKnown() bool { return a.computed.Graph() == nil }
+func (a amount) isKnown() bool { return !present(a.computed) }
 
 // operand returns an integer as ops takes it: a size, or a tensor.
 func (a amount) operand() any {
@@ -66,7 +66,7 @@ func (b *builder) knows(f func()) bool {
 }
 
 // amount returns an input that has one element.
-func (c *call) amount(i int) amount { return c.amounts(c.in(i).Reshape())[0] }
+func (c *call) amount(i int) amount { return c.amounts(c.scalar(i))[0] }
 
 // size returns an input that is one size.
 func (c *call) size(i int) shape.Dim { return c.amount(i).size() }
@@ -89,4 +89,29 @@ func (c *call) amountList(name string, i int) []amount {
 		return each(list, func(d shape.Dim) amount { return amount{number: whole(graph.Int64, d)} })
 	}
 	return nil
+}
+
+// holds returns a condition's value, or refuses with what would make it known.
+func (c *call) holds(condition tensor) bool { return c.known.all(condition.Reshape())[0].float() != 0 }
+
+// decided returns a condition's value if it is the same in every run.
+func (c *call) decided(condition tensor) (holds, known bool) {
+	known = present(condition) && attempt(func() { holds = c.holds(condition) }) == nil
+	return holds, known
+}
+
+// sizeOf returns an integer as a size: a formula if it has one, and otherwise one from data.
+func (c *call) sizeOf(t tensor) shape.Dim {
+	if size, ok := c.known.dim(t); ok {
+		return size
+	}
+	return t.AsSize()
+}
+
+// sizeFrom returns one float as a size, truncated.
+func (c *call) sizeFrom(t tensor) shape.Dim { return c.amounts(t)[0].size() }
+
+func (c *call) sizeTensor(size shape.Dim) tensor {
+	c.known.natural[size] = true
+	return ops.Full(c.g, graph.Int64, size)
 }

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -66,4 +67,39 @@ func attempt(f func()) (err error) {
 	}()
 	f()
 	return nil
+}
+
+// guarded makes a refusal in f the graph's mistake, so that a body that is being built is closed in good order.
+func (b *builder) guarded(f func()) {
+	site, depth, counters := b.site, b.depth, b.counters
+	if err := attempt(f); err != nil {
+		b.g.At(b.site, func() { b.g.Fail(b.site, err) })
+	}
+	b.site, b.depth, b.counters = site, depth, counters
+}
+
+// try returns the mistake or the refusal that f ends in, and leaves the graph fit to go on with.
+func (b *builder) try(f func()) *graph.Error {
+	b.check()
+	failure, _ := errors.AsType[*graph.Error](b.g.Try(func() { b.guarded(f) }))
+	return failure
+}
+
+// cause describes a failure, and names its node unless that is the one in hand.
+func (b *builder) cause(failure *graph.Error) string {
+	if failure.Site == b.site {
+		return failure.Err.Error()
+	}
+	return failure.Error()
+}
+
+// raise gives up with what try returned.
+func (b *builder) raise(failure *graph.Error) {
+	b.site = failure.Site
+	panic(refusal{failure.Err})
+}
+
+// isLack reports whether a failure is Weft's, and not one that any runtime would meet in the model.
+func isLack(err error) bool {
+	return errors.As(err, new(*UnsupportedError)) || errors.As(err, new(*UnboundError)) || errors.As(err, new(limitError))
 }

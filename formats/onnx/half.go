@@ -29,6 +29,22 @@ func wide(t tensor) tensor {
 	return t
 }
 
+// asFloats turns integers and bools into float64, and leaves floats as they are.
+func asFloats(x tensor) tensor {
+	if x.DType().IsFloat() {
+		return x
+	}
+	return x.Cast(graph.Float64)
+}
+
+// singleOrDouble returns x as the operators of ai.onnx.ml compute with it: in float32, unless it is float64.
+func singleOrDouble(x tensor) tensor {
+	if x.DType() == graph.Float64 {
+		return x
+	}
+	return x.Cast(graph.Float32)
+}
+
 // typed returns t as a value of some type, without rounding it to 16 bits.
 func typed(t tensor, dtype graph.DType) value {
 	if isHalf(dtype) && t.DType() != dtype {
@@ -52,7 +68,7 @@ func (c *call) declared(i int) graph.DType { return c.value(i).declared() }
 // operand returns a tensor input as the converter is to see it.
 func (c *call) operand(i int) tensor {
 	switch v := c.inputs[i]; {
-	case c.op.role(i) == givesShape: // which gives its type too
+	case c.op.role(i) == shapeOnly: // which gives its type too
 		return v.rounded()
 	case c.narrow:
 		return v.Tensor
@@ -66,7 +82,7 @@ func (c *call) chooseTypes() {
 	name := c.node.Op.String()
 	c.narrow = slices.Contains(movers, name) && !slices.ContainsFunc(c.inputs, func(v value) bool { return v.half != 0 })
 	for i := typedBy[name]; i < len(c.inputs); i++ {
-		if dtype := c.inputs[i].declared(); dtype.IsFloat() && c.op.role(i) != givesShape {
+		if dtype := c.inputs[i].declared(); dtype.IsFloat() && c.op.role(i) != shapeOnly {
 			if isHalf(dtype) {
 				c.half = dtype
 			}

@@ -28,7 +28,7 @@ const (
 	maxKnown     = 1 << 20 // elements worked out for one model
 	maxAmounts   = 1 << 14 // for one element that the run could compute instead
 	maxKnownPath = 1 << 14 // primitives in one chain
-	glance       = 64      // elements worked out for a value that nothing has asked for yet
+	maxUnasked   = 64      // elements worked out for a value that nothing has asked for yet
 )
 
 func newEvaluator() *evaluator {
@@ -59,9 +59,15 @@ func (e *evaluator) single(t ops.Tensor) (n number, ok bool) {
 	if t.Node() == nil || !t.Size().Is(1) {
 		return n, false
 	}
-	e.allow(glance)
+	e.allow(maxUnasked)
 	ok = attempt(func() { n = e.at(t.Node(), 0) }) == nil
 	return n, ok
+}
+
+// dim returns t's first element as a formula of sizes, if it has one.
+func (e *evaluator) dim(t ops.Tensor) (size shape.Dim, ok bool) {
+	ok = attempt(func() { size = e.all(t)[0].dim() }) == nil
+	return size, ok
 }
 
 func (e *evaluator) at(n *graph.Node, place int) number {
@@ -260,13 +266,3 @@ func needSizes(dims ...shape.Dim) {
 func symbolNames(dims ...shape.Dim) []string {
 	return each(shape.Symbols(dims...), func(symbol shape.Atom) string { return symbol.Name })
 }
-
-func each[T, U any](list []T, f func(T) U) []U {
-	results := make([]U, len(list))
-	for i, item := range list {
-		results[i] = f(item)
-	}
-	return results
-}
-
-func pick[T any](list []T, places []int) []T { return each(places, func(i int) T { return list[i] }) }

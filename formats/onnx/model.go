@@ -68,7 +68,7 @@ func decode(file *mapped.File, path, name string) (_ *Model, err error) {
 		return nil, err
 	}
 	labels := indexLabels(proto.Graph)
-	static, err := valuesBehind(proto, decidesShape)
+	static, err := valuesBehind(proto, mustBeKnown)
 	sizing, _ := valuesBehind(proto, decidesSize) // which fails as that does
 	return &Model{name: name, proto: proto, static: static, sizing: sizing, labels: labels}, err
 }

@@ -137,7 +137,7 @@ func (a *attender) causalAfter(past shape.Dim) {
 }
 
 func (a attender) attend() tensor {
-	if a.limit > 0 || a.sink.Graph() != nil {
+	if a.limit > 0 || present(a.sink) {
 		return a.stages()[weightStage].MatMul(a.shared(a.v))
 	}
 	return nn.Attention(a.q, a.k, a.v, nn.AttentionOptions{Mask: a.mask, Causal: a.causal, Scale: a.scale})

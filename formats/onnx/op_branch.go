@@ -28,7 +28,7 @@ type side struct {
 }
 
 func branch(c *call) tensor {
-	condition := c.in(0).Reshape()
+	condition := c.scalar(0)
 	require(condition.DType() == graph.Bool, "the condition is %v, not a bool", c.in(0))
 	build := func(i int) []value { return c.runGraph(sideNames[i]) }
 	holds, known := c.decided(condition)
@@ -45,7 +45,7 @@ func branch(c *call) tensor {
 		return c.yields(c.become(c.inner(sideNames[1]), nil)...)
 	}
 	c.hasControl = true
-	yes, no := c.draft(condition, 0, build), c.draft(condition, 1, build)
+	yes, no := c.buildSide(condition, 0, build), c.buildSide(condition, 1, build)
 	if yes.failure != nil || no.failure != nil || slices.EqualFunc(yes.values, no.values, interchangeable) {
 		return c.yields(c.join(condition, yes, no)...)
 	}
@@ -59,9 +59,9 @@ func (c *call) fork(condition tensor, build func(int) []value) []value {
 	c.forks++
 	defer func() { c.forks-- }()
 	whole := func(i int) []value { return c.proceed(build(i)) }
-	yes, no := c.draft(condition, 0, whole), side{failure: &graph.Error{Site: c.site, Err: errors.New("it gives another rank or type")}}
+	yes, no := c.buildSide(condition, 0, whole), side{failure: &graph.Error{Site: c.site, Err: errors.New("it gives another rank or type")}}
 	if yes.failure != nil || c.forks <= maxForks {
-		if other := c.draft(condition, 1, whole); yes.failure != nil || other.failure != nil || slices.EqualFunc(yes.values, other.values, interchangeable) {
+		if other := c.buildSide(condition, 1, whole); yes.failure != nil || other.failure != nil || slices.EqualFunc(yes.values, other.values, interchangeable) {
 			no = other
 		}
 	}
@@ -69,13 +69,13 @@ func (c *call) fork(condition tensor, build func(int) []value) []value {
 }
 
 // formulaOf returns a condition on sizes as a size of 0 or 1, and any other as 0.
-func (c *call) formulaOf(condition tensor) (formula shape.Dim) {
-	_ = attempt(func() { formula = c.known.all(condition)[0].dim() })
+func (c *call) formulaOf(condition tensor) shape.Dim {
+	formula, _ := c.known.dim(condition)
 	return formula
 }
 
-// draft builds one side. What it learns of sizes holds only there.
-func (c *call) draft(condition tensor, i int, build func(int) []value) (s side) {
+// buildSide builds one side. What it learns of sizes holds only there.
+func (c *call) buildSide(condition tensor, i int, build func(int) []value) (s side) {
 	formula, known, assumed := c.formulaOf(condition), c.known, c.assumed
 	c.known, c.assumed = known.clone(), maps.Clone(assumed)
 	defer func() { c.known, c.assumed = known, assumed }()
@@ -97,11 +97,6 @@ func (c *call) draft(condition tensor, i int, build func(int) []value) (s side) 
 	return s
 }
 
-// isLack reports whether a failure is Weft's, and not one that any runtime would meet in the model.
-func isLack(err error) bool {
-	return errors.As(err, new(*UnsupportedError)) || errors.As(err, new(*UnboundError)) || errors.As(err, new(limitError))
-}
-
 func (c *call) results(s side) []tensor { return each(c.g.Inline(s.body, s.operands), ops.Wrap) }
 
 // join returns what the side that a run takes gives. A side that could not be built fails the runs that would take it.
@@ -110,10 +105,10 @@ func (c *call) join(condition tensor, yes, no side) []value {
 	case yes.failure != nil && no.failure != nil:
 		c.raise(yes.failure)
 	case yes.failure != nil:
-		c.insist(condition.Not(), sideNames[0], yes.failure)
+		c.requireInRun(condition.Not(), sideNames[0], yes.failure)
 		return refilled(no.values, c.results(no))
 	case no.failure != nil:
-		c.insist(condition, sideNames[1], no.failure)
+		c.requireInRun(condition, sideNames[1], no.failure)
 		return refilled(yes.values, c.results(yes))
 	}
 	shapes := make([]shape.Shape, len(yes.body.Outputs()))
@@ -156,16 +151,8 @@ func (c *call) eitherShape(condition tensor, output int, yes, no *graph.Graph) s
 	return sizes
 }
 
-// sizeOf returns an integer as a size: a formula if it has one, and otherwise one from data.
-func (c *call) sizeOf(t tensor) (size shape.Dim) {
-	if attempt(func() { size = c.known.all(t)[0].dim() }) != nil {
-		return t.AsSize()
-	}
-	return size
-}
-
-// insist fails the runs in which a condition is false.
-func (c *call) insist(condition tensor, excluded string, why *graph.Error) {
+// requireInRun fails the runs in which a condition is false.
+func (c *call) requireInRun(condition tensor, excluded string, why *graph.Error) {
 	c.knows(func() { c.known.at(condition.Node(), 0) }) // so that SpecializeTo binds what decides it
 	holds := c.sizeOf(condition.Cast(graph.Int64))
 	c.g.At(graph.Labelled(fmt.Sprintf("%v cannot take its %s (%s)", c.site, excluded, c.cause(why))), func() {

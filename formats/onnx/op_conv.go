@@ -191,8 +191,8 @@ func averagePool(c *call) tensor {
 	switch {
 	case c.flag("count_include_pad"):
 	case o.Padding == nil:
-		present := ops.Ones(c.g, x.DType(), 1, 1, x.Shape()[2:])
-		return nn.AvgPool(padded, o).Div(nn.AvgPool(c.pad(present, w, 0), o))
+		counted := ops.Ones(c.g, x.DType(), 1, 1, x.Shape()[2:])
+		return nn.AvgPool(padded, o).Div(nn.AvgPool(c.pad(counted, w, 0), o))
 	default:
 		o.ExcludePadding = slices.Max(slices.Concat(o.Padding, o.PaddingAfter)) > 0
 	}

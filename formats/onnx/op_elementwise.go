@@ -131,7 +131,7 @@ func clip(c *call) tensor {
 	bound := func(i int, name string, fallback float32) any {
 		switch {
 		case c.given(i):
-			return c.in(i).Reshape()
+			return c.scalar(i)
 		case c.has(name) || c.opset < 11 && x.DType().IsFloat():
 			return c.float(name, fallback)
 		}
@@ -196,9 +196,6 @@ func prelu(c *call) tensor {
 }
 
 func shrink(c *call) tensor {
-	x, bias, lambda := c.in(0), c.float("bias", 0), c.float("lambd", 0.5)
-	if !x.DType().IsFloat() {
-		x = x.Cast(graph.Float64)
-	}
+	x, bias, lambda := asFloats(c.in(0)), c.float("bias", 0), c.float("lambd", 0.5)
 	return ops.Where(x.Less(-lambda), x.Add(bias), ops.Where(x.Greater(lambda), x.Sub(bias), 0)).Cast(c.in(0).DType())
 }

@@ -99,7 +99,7 @@ func suppress(c *call) tensor {
 		if !c.given(i) || c.in(i).Size().Is(0) {
 			return ops.Zeros(c.g, dtype)
 		}
-		return c.in(i).Reshape().Cast(dtype)
+		return c.scalar(i).Cast(dtype)
 	}
 	for _, sizes := range []shape.Condition{{A: corners.Dim(0), B: scores.Dim(0)}, {A: corners.Dim(1), B: scores.Dim(2)}, {A: corners.Dim(2), B: shape.Const(4)}} {
 		corners = corners.Require(sizes, "the boxes %v do not fit the scores %v", corners, scores)

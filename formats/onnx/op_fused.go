@@ -80,9 +80,7 @@ func embedLayerNorm(c *call) tensor {
 
 func qEmbedLayerNorm(c *call) tensor {
 	const toScale, toZeroPoint = 6, 11 // from the input that holds the codes
-	return c.embedded(tensor{}, func(i int, codes tensor) tensor {
-		return c.coded(codes, i+toZeroPoint, 0).centred().Cast(graph.Float32).Mul(c.in(i + toScale).Reshape())
-	})
+	return c.embedded(tensor{}, func(i int, codes tensor) tensor { return c.dequantized(codes, i+toScale, i+toZeroPoint) })
 }
 
 // embedded is BERT's first layer, with floats that decode makes of some of an input's elements.
@@ -116,13 +114,18 @@ func fusedMatMul(c *call) tensor {
 	return scaled(operand(0, "A").MatMul(operand(1, "B")), c.float("alpha", 1))
 }
 
+func (c *call) codeBits() int {
+	bits := c.int("bits", 4)
+	if bits != 2 && bits != 4 && bits != 8 {
+		unsupported("%s with %d bits", c.node.Op, bits)
+	}
+	return bits
+}
+
 // matMulNBits multiplies by weights that have a scale and a zero point for each block of a row. They stay packed in memory.
 func matMulNBits(c *call) tensor {
-	rows, columns, bits, block := c.count("N"), c.count("K"), c.int("bits", 4), c.count("block_size")
-	switch {
-	case bits != 2 && bits != 4 && bits != 8:
-		unsupported("%s with %d bits", c.node.Op, bits)
-	case c.given(4):
+	rows, columns, bits, block := c.count("N"), c.count("K"), c.codeBits(), c.count("block_size")
+	if c.given(4) {
 		unsupported("%s with g_idx", c.node.Op)
 	}
 	require(block%16 == 0, "the block_size %d is not a multiple of 16", block)
@@ -152,12 +155,9 @@ func unpack(bytes tensor, bits int) tensor {
 // gatherBlockQuantized looks up part of a table that has a scale and a zero point for each block, and decodes only that part.
 // A table of bytes is laid out as MatMulNBits's weights are.
 func gatherBlockQuantized(c *call) tensor {
-	table, ids, bits, block := c.in(0), c.in(1), c.int("bits", 4), c.int("block_size", 128)
+	table, ids, bits, block := c.in(0), c.in(1), c.codeBits(), c.int("block_size", 128)
 	axis, blocked := axisOf(table.Rank(), c.int("gather_axis", 0)), axisOf(table.Rank(), c.int("quantize_axis", 1))
 	packed := c.value(0).nibbles == 0
-	if bits != 2 && bits != 4 && bits != 8 {
-		unsupported("%s with %d bits", c.node.Op, bits)
-	}
 	require(block > 0, "the block_size %d is not positive", block)
 	require(!packed || axis == 0 && blocked > 0 && blocked == table.Rank()-1, "a table of bytes is gathered along its first axis, and quantised along its last")
 	part := func(i int, ids tensor) tensor {

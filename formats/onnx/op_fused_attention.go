@@ -42,7 +42,7 @@ func projectedAttention(c *call) tensor {
 func qAttention(c *call) tensor {
 	x, weights := c.coded(c.ranked(0, 3, 3), 6, -1), c.coded(c.ranked(1, 2, 2), 7, 1)
 	sums := x.centred().MatMul(weights.centred())
-	projected := scaledBy(sums, c.in(3).Reshape(), spread(c.in(4), sums, -1))
+	projected := scaledBy(sums, c.scalar(3), spread(c.in(4), sums, -1))
 	return c.selfAttention(weights.codes, 5, 8, tensor{}, func(columns func(tensor) tensor) tensor { return columns(projected) })
 }
 
@@ -108,7 +108,7 @@ func multiHeadAttention(c *call) tensor {
 func (c *call) paddedAttention(a attender, mask int, past shape.Dim) tensor {
 	if a.scale = c.float("scale", 0); c.given(mask) {
 		penalty := ops.Where(c.visibleKeys(c.in(mask), a.k), a.q.Scalar(0), c.float("mask_filter_value", -10000))
-		if a.mask.Graph() != nil {
+		if present(a.mask) {
 			penalty = penalty.Add(a.mask)
 		}
 		a.mask = penalty
@@ -168,8 +168,7 @@ func groupQueryAttention(c *call) tensor {
 	c.also(a.k, a.v)
 
 	if c.given(10) {
-		bias := c.ranked(10, 4, 4)
-		a.mask = bias.Pad(3, 0, length.Sub(bias.Dim(3)).Max(zero)).Narrow(3, 0, length)
+		a.mask = paddedOrCut(c.ranked(10, 4, 4), 3, length)
 	}
 	a.only(keys.LessEqual(places))
 	if window, bounded := c.reach("local_window_size"); bounded { // the query's own key included
@@ -184,9 +183,9 @@ func groupQueryAttention(c *call) tensor {
 }
 
 // cacheLength returns the length of GroupQueryAttention's present: the total length, unless the past has room for that.
-// Where only a run knows the total, the cache grows by the queries. Then it has the run check that, as it computes first.
+// Where only a run knows the total, the cache grows by the queries. The run's check of that is added to first, so that it is not dead code.
 func (c *call) cacheLength(queries shape.Dim, first tensor) (shape.Dim, tensor) {
-	past, total := zero, c.in(6).Reshape()
+	past, total := zero, c.scalar(6)
 	if c.given(3) {
 		past = c.ranked(3, 4, 4).Dim(2)
 	}

@@ -27,9 +27,9 @@ type repetition struct {
 	over      []value    // of which each step is given one place on axis 0
 	declared  []pb.Value // the rows that each step gives
 	// step returns the next condition, the next carried values and the rows.
-	step    func(i tensor, carried, elements []value) (tensor, []value, []value)
-	growing []int // the carried sequences that a step only adds an item to
-	hopeful bool  // a run checks that a carried size which a step only renames is the same
+	step           func(i tensor, carried, elements []value) (tensor, []value, []value)
+	growing        []int // the carried sequences that a step only adds an item to
+	trustsRenaming bool  // a run checks that a carried size which a step only renames is the same
 }
 
 // run returns the last carried values, and then the stacks of the rows. If the steps change
@@ -66,8 +66,8 @@ var errMayEnd = errors.New("a step may end the loop")
 
 // repeat makes a loop whose steps keep the shapes of what they carry.
 func (r repetition) repeat() (outputs []value) {
-	if holds, _ := r.decided(r.condition); r.limit.Graph() != nil && (r.condition.Graph() == nil || holds) {
-		failure := r.try(func() { outputs = r.counted(r.sizeOf(r.limit.Maximum(0)), r.condition.Graph() != nil) })
+	if holds, _ := r.decided(r.condition); present(r.limit) && (!present(r.condition) || holds) {
+		failure := r.try(func() { outputs = r.counted(r.sizeOf(r.limit.Maximum(0)), present(r.condition)) })
 		if failure == nil {
 			return outputs
 		} else if !errors.Is(failure, errMayEnd) {
@@ -83,10 +83,10 @@ func (r repetition) repeat() (outputs []value) {
 	return r.counted(steps.AsSize(), false)
 }
 
-// counted takes a known number of steps. If it is wary, it refuses a body whose condition may be false.
-func (r repetition) counted(count shape.Dim, wary bool) []value {
+// counted takes a known number of steps. With checksCondition, it refuses a body whose condition may be false.
+func (r repetition) counted(count shape.Dim, checksCondition bool) []value {
 	var rows []value
-	if least, _ := count.Range(); wary && least > shape.MaxElements { // exporters' way to say that there is no limit
+	if least, _ := count.Range(); checksCondition && least > shape.MaxElements { // exporters' way to say that there is no limit
 		panic(refusal{errMayEnd})
 	}
 	l := ops.Loop{Carried: flattened(r.carried), Over: append([]tensor{r.arange(graph.Int64, count)}, flattened(r.over)...)}
@@ -94,7 +94,7 @@ func (r repetition) counted(count shape.Dim, wary bool) []value {
 		r.guarded(func() {
 			var condition tensor
 			condition, next, rows = r.trace(elements[0], carried, elements[1:])
-			if holds, _ := r.decided(condition); wary && !holds {
+			if holds, _ := r.decided(condition); checksCondition && !holds {
 				panic(refusal{errMayEnd})
 			}
 			for _, row := range rows {
@@ -110,7 +110,7 @@ func (r repetition) counted(count shape.Dim, wary bool) []value {
 // while takes steps until the condition or the limit ends them, and returns how many that was. It stacks nothing.
 func (r repetition) while() (last []value, steps tensor) {
 	flagged := func(condition, i tensor, carried []tensor) []tensor {
-		if r.limit.Graph() != nil {
+		if present(r.limit) {
 			condition = condition.And(i.Less(r.limit))
 		}
 		return append([]tensor{condition, i}, carried...)
@@ -136,7 +136,7 @@ func (r repetition) trace(i tensor, carried, elements []tensor) (condition tenso
 	var resized resizing
 	for j, x := range carried {
 		for axis, size := range x.Shape() {
-			if got := next[j].Dim(axis); got != size && (!r.hopeful || !isRenaming(size, got)) {
+			if got := next[j].Dim(axis); got != size && (!r.trustsRenaming || !isRenaming(size, got)) {
 				resized = append(resized, tensorAxis{j, axis})
 			}
 		}
@@ -157,13 +157,13 @@ func requireKinds(next, carried []value) {
 // writeOut builds each step apart. Their number must be known.
 func (r repetition) writeOut() []value {
 	limit := maxSteps + 1
-	if r.limit.Graph() != nil {
-		if limit = constant(r.known.all(r.limit)[0].dim()); r.condition.Graph() == nil {
+	if present(r.limit) {
+		if limit = constant(r.known.all(r.limit)[0].dim()); !present(r.condition) {
 			steps(shape.Const(limit))
 		}
 	}
 	condition, carried, rows := r.condition, r.carried, make([][]value, len(r.declared))
-	for i := 0; i < limit && (r.condition.Graph() == nil || r.holds(condition)); i++ {
+	for i := 0; i < limit && (!present(r.condition) || r.holds(condition)); i++ {
 		steps(shape.Const(i + 1))
 		var results []value
 		elements := each(r.over, func(v value) value { return v.with(v.At(0, i)) })
@@ -208,12 +208,12 @@ func loop(c *call) tensor {
 		}
 	}
 	if c.given(0) {
-		r.limit = c.in(0).Reshape().Cast(graph.Int64)
+		r.limit = c.scalar(0).Cast(graph.Int64)
 	} else {
 		r.condition = yes
 	}
 	if c.given(1) {
-		r.condition = c.in(1).Reshape()
+		r.condition = c.scalar(1)
 	}
 	r.step = func(i tensor, carried, _ []value) (tensor, []value, []value) {
 		results := c.runGraph("body", append([]value{{Tensor: i}, {Tensor: yes}}, carried...)...)

@@ -29,7 +29,7 @@ func isRenaming(given, got shape.Dim) bool {
 
 // repeatResizing makes a loop whose steps may change any size. It finds out which they do.
 func (r repetition) repeatResizing() (outputs []value) {
-	r.hopeful = true
+	r.trustsRenaming = true
 	var axes resizing
 	for {
 		failure := r.try(func() {
@@ -82,20 +82,20 @@ func (r repetition) inBuffers(axes resizing, capacities []tensor) repetition {
 		tensors, fits := flattened(values), ops.Full(r.g, graph.Bool, true)
 		sizes := r.sizesOn(axes, tensors)
 		for j, a := range axes {
-			tensors[a.tensor] = padded(tensors[a.tensor], a.axis, room[j])
+			tensors[a.tensor] = paddedOrCut(tensors[a.tensor], a.axis, room[j])
 			fits = fits.And(sizes[j].LessEqual(capacities[j]))
 		}
 		return append(refilled(values, tensors), each(sizes, func(size tensor) value { return value{Tensor: size} })...), fits
 	}
 	inner := r
-	if inner.carried, _ = pack(r.carried); r.condition.Graph() == nil {
+	if inner.carried, _ = pack(r.carried); !present(r.condition) {
 		inner.condition = ops.Full(r.g, graph.Bool, true)
 	}
 	inner.step = func(i tensor, carried, _ []value) (tensor, []value, []value) {
 		condition, next, rows := r.step(i, r.outOfBuffers(axes, carried), nil)
 		requireKinds(next, r.carried)
 		packed, fits := pack(next)
-		if r.condition.Graph() != nil {
+		if present(r.condition) {
 			fits = fits.And(condition)
 		}
 		return fits, packed, rows
@@ -110,10 +110,4 @@ func (r repetition) outOfBuffers(axes resizing, packed []value) []value {
 		tensors[a.tensor] = tensors[a.tensor].Narrow(a.axis, 0, sizes[j].AsSize())
 	}
 	return refilled(values, tensors)
-}
-
-// padded returns x with an axis padded or cut to a size.
-func padded(x tensor, axis int, size shape.Dim) tensor {
-	kept := x.Dim(axis).Min(size)
-	return x.Narrow(axis, 0, kept).Pad(axis, 0, size.Sub(kept))
 }

@@ -79,7 +79,7 @@ func (r repetition) repeatMeasuring(own int) []value {
 		for k, a := range axes {
 			row := rows[a.tensor].Tensor
 			if rag := ragged[a.tensor]; rag != nil && rag.axis == a.axis {
-				row = padded(row, a.axis, longest[k])
+				row = paddedOrCut(row, a.axis, longest[k])
 			}
 			rows[a.tensor].Tensor = sizedAs(row, row.Shape().With(a.axis, longest[k]), "the steps' rows differ in size")
 		}

@@ -14,49 +14,19 @@ func init() {
 		"ai.onnx.ml.Normalizer": {normalizer, "X", "norm=max|l1|l2"},
 		"ai.onnx.ml.Imputer":    {imputer, "X", "imputed_value_floats imputed_value_int64s replaced_value_float replaced_value_int64"},
 		"ai.onnx.ml.Binarizer": {func(c *call) tensor {
-			return c.in(0).Cast(decimal(c.in(0).DType())).Greater(c.float("threshold", 0)).Cast(c.in(0).DType())
+			return singleOrDouble(c.in(0)).Greater(c.float("threshold", 0)).Cast(c.in(0).DType())
 		}, "X", "threshold"},
 		"ai.onnx.ml.ArrayFeatureExtractor": {featureExtractor, "X Y", ""},
 		"ai.onnx.ml.FeatureVectorizer":     {featureVectorizer, "X*", "inputdimensions"},
 		"ai.onnx.ml.OneHotEncoder":         {oneHotEncoder, "X", "cats_int64s zeros"},
 		"ai.onnx.ml.LabelEncoder": {labelEncoder, "X",
 			"keys_int64s keys_floats keys_tensor values_int64s values_floats values_tensor default_int64 default_float default_tensor default_string"},
-		zipMap: {func(c *call) tensor { return c.examplesIn(graph.Float32) }, "X", "classlabels_int64s classlabels_strings"},
+		zipMap: {func(c *call) tensor { return c.exampleRows().Cast(graph.Float32) }, "X", "classlabels_int64s classlabels_strings"},
 	})
 }
 
-// decimal returns the dtype in which numbers meet an attribute of floats.
-func decimal(dtype graph.DType) graph.DType {
-	if dtype == graph.Float64 {
-		return dtype
-	}
-	return graph.Float32
-}
-
-// vector returns an attribute as a vector.
-func (c *call) vector(name string) tensor {
-	switch a := c.needs(name); {
-	case a.Tensor != nil:
-		return ops.ConstOf(c.g, a.Tensor.Array).Reshape(-1)
-	case a.Floats != nil:
-		return ops.Const(c.g, a.Floats, len(a.Floats))
-	default:
-		return ops.Const(c.g, a.Ints, len(a.Ints))
-	}
-}
-
-// firstOf returns the first of some attributes that the node has.
-func (c *call) firstOf(names ...string) string {
-	for _, name := range names {
-		if c.has(name) {
-			return name
-		}
-	}
-	return names[0]
-}
-
 func scaler(c *call) tensor {
-	x := c.in(0).Cast(decimal(c.in(0).DType()))
+	x := singleOrDouble(c.in(0))
 	if c.has("offset") {
 		x = x.Sub(fitted(c.vector("offset").Cast(x.DType()), x.Shape()))
 	}
@@ -94,19 +64,8 @@ func imputer(c *call) tensor {
 	return ops.Choose(missing, fitted(c.vector(c.firstOf("imputed_value_floats", "imputed_value_int64s")).Cast(x.DType()), x.Shape()), x)
 }
 
-func (c *call) int64s(name string) []int64 {
-	if !c.has(name) {
-		return nil
-	}
-	return c.attributes[name].Ints
-}
-
 func featureExtractor(c *call) tensor {
-	x := c.ranked(0, 1, shape.MaxRank)
-	if x.Rank() == 1 {
-		x = x.Unsqueeze(0)
-	}
-	return x.Take(-1, c.in(1).Reshape(c.in(1).Size()))
+	return atLeastMatrix(c.ranked(0, 1, shape.MaxRank)).Take(-1, c.in(1).Reshape(c.in(1).Size()))
 }
 
 func featureVectorizer(c *call) tensor {
@@ -116,7 +75,7 @@ func featureVectorizer(c *call) tensor {
 		if x.Rank() < 2 {
 			x = x.Reshape(1, x.Size())
 		}
-		parts[i] = x.Flatten(1, -1).Pad(1, 0, width).Narrow(1, 0, width)
+		parts[i] = paddedOrCut(x.Flatten(1, -1), 1, shape.Const(width))
 	}
 	return ops.Concat(1, parts...)
 }

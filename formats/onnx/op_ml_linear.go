@@ -21,17 +21,17 @@ func init() {
 	})
 }
 
-// examplesIn returns the first input with a row for each example. It is float32, unless it has the dtype that is kept.
-func (c *call) examplesIn(kept graph.DType) tensor {
-	x := c.ranked(0, 1, 2)
+// exampleRows returns the first input with a row for each example.
+func (c *call) exampleRows() tensor { return atLeastMatrix(c.ranked(0, 1, 2)) }
+
+func atLeastMatrix(x tensor) tensor {
 	if x.Rank() == 1 {
-		x = x.Unsqueeze(0)
+		return x.Unsqueeze(0)
 	}
-	if x.DType() == kept {
-		return x
-	}
-	return x.Cast(graph.Float32)
+	return x
 }
+
+func (c *call) postTransform() string { return c.string("post_transform", "none") }
 
 // rowsOf returns an attribute of floats as a matrix with some rows.
 func (c *call) rowsOf(name string, rows int) tensor {
@@ -78,7 +78,7 @@ func transformed(scores tensor, transform string) tensor {
 }
 
 func (c *call) linearScores(rows int) tensor {
-	scores := c.examplesIn(graph.Float32).MatMul(c.rowsOf("coefficients", rows).Transpose())
+	scores := c.exampleRows().Cast(graph.Float32).MatMul(c.rowsOf("coefficients", rows).Transpose())
 	if len(c.floats("intercepts")) == 0 {
 		return scores
 	}
@@ -86,7 +86,7 @@ func (c *call) linearScores(rows int) tensor {
 }
 
 func linearRegressor(c *call) tensor {
-	return transformed(c.linearScores(c.countOrOne("targets")), c.string("post_transform", "none"))
+	return transformed(c.linearScores(c.countOrOne("targets")), c.postTransform())
 }
 
 func linearClassifier(c *call) tensor {
@@ -96,17 +96,17 @@ func linearClassifier(c *call) tensor {
 		return c.classified(labels, score.Greater(0).Squeeze(1), c.bothSides(score))
 	}
 	scores := c.linearScores(len(labels))
-	return c.classified(labels, scores.ArgMax(1), transformed(scores, c.string("post_transform", "none")))
+	return c.classified(labels, scores.ArgMax(1), transformed(scores, c.postTransform()))
 }
 
 // bothSides returns the scores of two classes, given one margin between them.
 func (c *call) bothSides(margin tensor) tensor {
-	return transformed(ops.Concat(1, margin.Neg(), margin), c.string("post_transform", "none"))
+	return transformed(ops.Concat(1, margin.Neg(), margin), c.postTransform())
 }
 
 // similarities returns the kernel function of each example and each of some support vectors.
 func (c *call) similarities(count int) tensor {
-	x, vectors := c.examplesIn(graph.Float32), c.rowsOf("support_vectors", count)
+	x, vectors := c.exampleRows().Cast(graph.Float32), c.rowsOf("support_vectors", count)
 	settings := append(c.floats("kernel_params"), 0, 0, 0)
 	gamma, offset, degree := settings[0], settings[1], settings[2]
 	x = sizedAs(x, shape.Shape{x.Dim(0), vectors.Dim(1)}, "the input and the support vectors differ in length")
@@ -127,7 +127,7 @@ func weighted(similarities, coefficients tensor) tensor {
 }
 
 func svmRegressor(c *call) tensor {
-	x := c.examplesIn(graph.Float32)
+	x := c.exampleRows().Cast(graph.Float32)
 	if count := c.int("n_supports", 0); count != 0 {
 		x = c.similarities(count)
 	}
@@ -135,11 +135,11 @@ func svmRegressor(c *call) tensor {
 	if c.flag("one_class") {
 		y = ops.Choose(y.Greater(0), y.Scalar(1), -1)
 	}
-	return transformed(y, c.string("post_transform", "none"))
+	return transformed(y, c.postTransform())
 }
 
 func svmClassifier(c *call) tensor {
-	labels, transform := c.classLabels("classlabels_ints"), c.string("post_transform", "none")
+	labels, transform := c.classLabels("classlabels_ints"), c.postTransform()
 	classes := len(labels)
 	if !slices.ContainsFunc(c.ints("vectors_per_class"), func(n int) bool { return n != 0 }) {
 		require(len(c.floats("rho")) > 0, "the attribute rho is missing")

@@ -22,14 +22,14 @@ func init() {
 }
 
 func treeRegressor(c *call) tensor {
-	x := c.examplesIn(graph.Float64)
+	x := singleOrDouble(c.exampleRows())
 	f := c.listedForest("target", x.DType(), c.count("n_targets"))
 	f.aggregate = c.string("aggregate_function", "sum")
-	return transformed(c.plusBase(f.scores(x)).Cast(graph.Float32), c.string("post_transform", "none"))
+	return transformed(c.plusBase(f.scores(x)).Cast(graph.Float32), c.postTransform())
 }
 
 func treeClassifier(c *call) tensor {
-	x, labels, transform := c.examplesIn(graph.Float64), c.classLabels("classlabels_int64s"), c.string("post_transform", "none")
+	x, labels, transform := singleOrDouble(c.exampleRows()), c.classLabels("classlabels_int64s"), c.postTransform()
 	f := c.listedForest("class", x.DType(), len(labels))
 	if ids := c.ints("class_ids"); len(labels) != 2 || slices.Contains(ids, 0) && slices.Contains(ids, 1) || len(c.numbers("base_values")) > 1 {
 		scores := c.plusBase(f.scores(x))
@@ -39,7 +39,7 @@ func treeClassifier(c *call) tensor {
 	// One score stands for two classes. It is the second one's probability if no weight is negative, and otherwise its margin.
 	for _, n := range f.nodes {
 		for i := range n.weights {
-			n.weights[i].target /= 2
+			n.weights[i].target = 0
 		}
 	}
 	f.targets = 1
@@ -71,13 +71,6 @@ func (c *call) numbers(name string) []float64 {
 	a := c.attributes[name].Tensor.Array.Clone()
 	require(a.Err() == nil, "the attribute %s: %v", name, a.Err())
 	return each(span(0, a.Len()), func(i int) float64 { return a.Item(i).Float64() })
-}
-
-// column refuses an attribute that has not one entry for each of some things.
-func column[T any](name string, read func(string) []T, length int) []T {
-	values := read(name)
-	require(len(values) == length, "the attribute %s has %d entries, and needs %d", name, len(values), length)
-	return values
 }
 
 // tests returns the nodes with what all the ensembles' attributes say of them.
@@ -130,7 +123,7 @@ func (c *call) listedForest(leaves string, dtype graph.DType, targets int) *fore
 }
 
 func treeEnsemble(c *call) tensor {
-	x, modes, targets := c.examplesIn(graph.Float64), c.numbers("nodes_modes"), c.ints("leaf_targetids")
+	x, modes, targets := singleOrDouble(c.exampleRows()), c.numbers("nodes_modes"), c.ints("leaf_targetids")
 	f := &forest{dtype: x.DType(), targets: c.count("n_targets"), roots: c.ints("tree_roots"), nodes: c.tests("nodes_splits", len(modes))}
 	f.aggregate = numbered("aggregate_function", c.int("aggregate_function", 1), "average", "sum", "min", "max")
 	for i, weight := range column("leaf_weights", c.numbers, len(targets)) {

@@ -29,18 +29,21 @@ func init() {
 const codedInputs = 3 // codes, a scale and a zero point
 
 // decoded returns the floats that three inputs, from the given one on, stand for.
-func (c *call) decoded(i int) tensor {
-	return c.coded(c.in(i), i+2, 0).centred().Cast(graph.Float32).Mul(c.in(i + 1).Reshape())
+func (c *call) decoded(i int) tensor { return c.dequantized(c.in(i), i+1, i+2) }
+
+// dequantized returns the floats that codes stand for, given the inputs that hold their one scale and zero point.
+func (c *call) dequantized(codes tensor, scale, zeroPoint int) tensor {
+	return c.coded(codes, zeroPoint, 0).centred().Cast(graph.Float32).Mul(c.scalar(scale))
 }
 
 // encoded quantises y by the scale in an input and the zero point after it, or else by a 0 of the given type.
 func (c *call) encoded(y tensor, scale int, dtype graph.DType) tensor {
 	zeroPoint := ops.Zeros(c.g, dtype)
 	if c.given(scale + 1) {
-		zeroPoint = c.in(scale + 1).Reshape()
+		zeroPoint = c.scalar(scale + 1)
 	}
 	require(zeroPoint.DType().IsInteger(), "the result's zero point %v is not an integer", zeroPoint)
-	return quantized(y.Div(c.in(scale).Reshape()), zeroPoint)
+	return quantized(y.Div(c.scalar(scale)), zeroPoint)
 }
 
 // standard applies a standard operator of some opset, with the node's attributes.
@@ -85,9 +88,9 @@ func qLinearWhere(c *call) tensor {
 }
 
 func qGemm(c *call) tensor {
-	matrix := func(i, axis int, turn string) tensor {
+	matrix := func(i, axis int, transpose string) tensor {
 		x := c.ranked(i, 2, 2)
-		if c.flag(turn) {
+		if c.flag(transpose) {
 			x = x.Transpose()
 		}
 		return c.coded(x, i+2, axis).centred()
@@ -96,7 +99,7 @@ func qGemm(c *call) tensor {
 	if c.given(6) {
 		sums = sums.Add(fitted(c.in(6), sums.Shape()))
 	}
-	y := scaledBy(sums, scaled(c.in(1).Reshape(), c.float("alpha", 1)), spread(c.in(4), sums, 1))
+	y := scaledBy(sums, scaled(c.scalar(1), c.float("alpha", 1)), spread(c.in(4), sums, 1))
 	if !c.given(7) {
 		return y
 	}
@@ -110,6 +113,6 @@ func dynamicQuantizeMatMul(c *call) tensor {
 }
 
 func matMulIntegerToFloat(c *call) tensor {
-	sums := c.coded(c.in(0), 4, -2).centred().MatMul(c.coded(c.in(1), 5, -1).centred())
+	sums := c.integerProduct(0, 4, 1, 5)
 	return c.plus(scaledBy(sums, spread(c.in(2), sums, -1), spread(c.in(3), sums, -1)), 6)
 }

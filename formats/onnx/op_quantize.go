@@ -81,7 +81,7 @@ func dynamicQuantize(c *call) tensor {
 	return x.codes
 }
 
-// quantizedToFit returns x as bytes that span its range, and 0.
+// quantizedToFit returns x as bytes whose range covers its own and 0.
 func quantizedToFit(x tensor) coded {
 	lows, highs := x.Unsqueeze(0).Min(-1), x.Unsqueeze(0).Max(-1) // a row's extremes are found while it is in cache
 	low, high := lows.Min().Minimum(0), highs.Max().Maximum(0)
@@ -101,9 +101,12 @@ func (c *call) coded(codes tensor, zeroPoint, axis int) coded {
 	return x
 }
 
-func matMulInteger(c *call) tensor {
-	return c.coded(c.in(0), 2, -2).centred().MatMul(c.coded(c.in(1), 3, -1).centred())
+// integerProduct multiplies two inputs as matrices, each less the zero point in another input.
+func (c *call) integerProduct(a, zeroA, b, zeroB int) tensor {
+	return c.coded(c.in(a), zeroA, -2).centred().MatMul(c.coded(c.in(b), zeroB, -1).centred())
 }
+
+func matMulInteger(c *call) tensor { return c.integerProduct(0, 2, 1, 3) }
 
 func convInteger(c *call) tensor {
 	return c.convOfBytes(c.coded(c.in(0), 2, 1), c.coded(c.in(1), 3, 0))
@@ -116,9 +119,7 @@ func (c *call) requantized(sums tensor, leftAxis, rightAxis int) tensor {
 	return quantized(sums.Cast(factor.DType()).Mul(factor), spread(c.in(7), sums, leftAxis))
 }
 
-func qLinearMatMul(c *call) tensor {
-	return c.requantized(c.coded(c.in(0), 2, -2).centred().MatMul(c.coded(c.in(3), 5, -1).centred()), -2, -1)
-}
+func qLinearMatMul(c *call) tensor { return c.requantized(c.integerProduct(0, 2, 3, 5), -2, -1) }
 
 func qLinearConv(c *call) tensor {
 	sums := c.convOfBytes(c.coded(c.in(0), 2, 1), c.coded(c.in(3), 5, 0))

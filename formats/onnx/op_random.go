@@ -81,10 +81,10 @@ func dropout(c *call) tensor {
 	x := c.in(0)
 	ratio, training := x.Scalar(c.float("ratio", 0.5)), ops.Full(c.g, graph.Bool, c.opset < 7 && !c.flag("is_test"))
 	if c.given(1) {
-		ratio = c.in(1).Reshape().Cast(x.DType())
+		ratio = c.scalar(1).Cast(x.DType())
 	}
 	if c.given(2) {
-		training = c.in(2).Reshape()
+		training = c.scalar(2)
 	}
 	kept := ops.Full(c.g, graph.Bool, true, x.Shape())
 	if !c.isZero(training) && !c.isZero(ratio) {

@@ -16,7 +16,7 @@ func init() {
 		"ReduceMean": tensor.Mean, "ReduceL2": tensor.Norm, "ReduceLogSumExp": tensor.LogSumExp,
 		"ReduceL1":        func(x tensor, axes ...int) tensor { return x.Abs().Sum(axes...) },
 		"ReduceSumSquare": func(x tensor, axes ...int) tensor { return x.Square().Sum(axes...) },
-		"ReduceLogSum":    func(x tensor, axes ...int) tensor { return floats(x).Sum(axes...).Log() },
+		"ReduceLogSum":    func(x tensor, axes ...int) tensor { return asFloats(x).Sum(axes...).Log() },
 	} {
 		operators[name] = operator{func(c *call) tensor { return reduce(c, f) }, "data #axes", "axes keepdims noop_with_empty_axes"}
 	}
@@ -37,14 +37,6 @@ func init() {
 }
 
 const lossAttributes = "ignore_index reduction=none|sum|mean"
-
-// floats turns integers into floats.
-func floats(x tensor) tensor {
-	if !x.DType().IsFloat() {
-		return x.Cast(graph.Float64)
-	}
-	return x
-}
 
 func (c *call) kept(axes ...int) []int {
 	if c.int("keepdims", 1) != 0 {

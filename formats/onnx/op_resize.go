@@ -51,9 +51,6 @@ func (c *call) scales() tensor {
 	return ops.Const(c.g, c.floats("scales"), len(c.floats("scales"))).Cast(graph.Float32)
 }
 
-// sizeFrom returns one float as a size, truncated.
-func (c *call) sizeFrom(t tensor) shape.Dim { return c.amounts(t)[0].size() }
-
 func (c *call) stretches(x tensor) []stretch {
 	all := each(axesOf(x.Rank(), c.list("axes", 4)), func(axis int) stretch { return stretch{axis: axis, from: x.Dim(axis), end: 1} })
 	scales, sizes := c.scales(), each(c.amountList("sizes", 3), amount.size)
@@ -97,7 +94,7 @@ func resize(c *call) tensor {
 	x, mode := c.in(0), c.string("mode", "nearest")
 	all, y := c.stretches(x), x
 	if mode != "nearest" {
-		y = floats(x)
+		y = asFloats(x)
 	}
 	for _, s := range all {
 		if mode == "nearest" {
@@ -167,7 +164,7 @@ func (c *call) centresCells(s stretch) bool {
 }
 
 func (c *call) nearest(x tensor, s stretch) tensor {
-	const tie = 1e-6 // how near a half a place counts as one
+	const tie = 1e-6 // a place this near a half counts as that half, since float32 can miss it
 	rounding := c.string("nearest_mode", "round_prefer_floor")
 	if c.isOldResize() {
 		rounding = "floor"

@@ -22,7 +22,7 @@ func init() {
 }
 
 func gridSample(c *call) tensor {
-	x, aligned := floats(c.image(0)), c.flag("align_corners")
+	x, aligned := asFloats(c.image(0)), c.flag("align_corners")
 	grid, n := c.ranked(1, x.Rank(), x.Rank()), x.Rank()-2
 	require(grid.Dim(-1).Is(n), "the grid %v does not fit %v", grid, x)
 	coordinates := each(span(0, n), func(i int) tensor {

@@ -31,25 +31,25 @@ func (c *call) sequence(items []tensor) tensor {
 	return c.yields(value{items: items, isSequence: true, half: c.half})
 }
 
-func (c *call) listed() value {
+func (c *call) sequenceInput() value {
 	require(c.value(0).isSequence, "the input %s is not a sequence", c.inputName(0))
 	return c.value(0)
 }
 
-func (c *call) items() []tensor { return c.listed().tensors() }
+func (c *call) items() []tensor { return c.sequenceInput().tensors() }
 
 func (c *call) length() shape.Dim {
-	if v := c.listed(); v.rows.Graph() != nil {
+	if v := c.sequenceInput(); present(v.rows) {
 		return v.rows.Dim(0).Plus(len(v.items))
 	}
 	return shape.Const(len(c.items()))
 }
 
-// piled returns the sequence's items along a new axis 0.
-func (c *call) piled() tensor {
-	v := c.listed()
+// stackedItems returns the sequence's items along a new axis 0.
+func (c *call) stackedItems() tensor {
+	v := c.sequenceInput()
 	pieces := each(v.items, func(x tensor) tensor { return x.Unsqueeze(0) })
-	if v.rows.Graph() != nil {
+	if present(v.rows) {
 		pieces = append(pieces, v.evenRows())
 	}
 	require(len(pieces) > 0, "the sequence is empty")
@@ -58,17 +58,17 @@ func (c *call) piled() tensor {
 
 // sequenceAt needs no constant position if the items have one shape.
 func sequenceAt(c *call) tensor {
-	v := c.listed()
+	v := c.sequenceInput()
 	all := v.items
-	if v.rows.Graph() != nil {
+	if present(v.rows) {
 		all = append(slices.Clip(all), ops.Zeros(c.g, v.rows.DType(), v.rows.Shape()[1:]))
 	}
 	n, known := c.known.single(c.in(1))
 	differs := func(x tensor) bool { return !slices.Equal(x.Shape(), all[0].Shape()) }
-	if known && n.isConstant() && v.rows.Graph() == nil || v.ragged != nil || slices.ContainsFunc(all, differs) {
+	if known && n.isConstant() && !present(v.rows) || v.ragged != nil || slices.ContainsFunc(all, differs) {
 		return c.items()[c.position(1, len(c.items())-1)]
 	}
-	return c.piled().At(0, c.in(1).Reshape())
+	return c.stackedItems().At(0, c.scalar(1))
 }
 
 // position returns a place in the sequence, which by default is the last allowed.
@@ -122,13 +122,13 @@ func splitToSequence(c *call) tensor {
 
 func concatFromSequence(c *call) tensor {
 	c.needs("axis")
-	v, axis := c.listed(), c.int("axis", 0)
+	v, axis := c.sequenceInput(), c.int("axis", 0)
 	switch {
-	case c.flag("new_axis") && v.rows.Graph() == nil && len(v.items) > 0:
+	case c.flag("new_axis") && !present(v.rows) && len(v.items) > 0:
 		return ops.Stack(axis, v.items...)
 	case c.flag("new_axis"):
-		return c.piled().MoveAxis(0, axis)
-	case v.rows.Graph() != nil:
+		return c.stackedItems().MoveAxis(0, axis)
+	case present(v.rows):
 		axis = axisOf(v.rows.Rank()-1, axis)
 		return concat(axis, append(slices.Clip(v.items), c.joinedRows(v, axis)))
 	}

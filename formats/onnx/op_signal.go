@@ -10,19 +10,19 @@ import (
 )
 
 func init() {
-	const taperAttributes = "periodic output_datatype=type"
+	const attributes = "periodic output_datatype=type"
 	register(map[string]operator{
-		"HannWindow":      {taper(0.5, 0.5, 0), "^size", taperAttributes},
-		"HammingWindow":   {hamming, "^size", taperAttributes + " alpha beta"},
-		"BlackmanWindow":  {taper(0.42, 0.5, 0.08), "^size", taperAttributes},
+		"HannWindow":      {cosineWindow(0.5, 0.5, 0), "^size", attributes},
+		"HammingWindow":   {hamming, "^size", attributes + " alpha beta"},
+		"BlackmanWindow":  {cosineWindow(0.42, 0.5, 0.08), "^size", attributes},
 		"DFT":             {dft, "input ^dft_length #axis", "axis inverse onesided"},
 		"STFT":            {stft, "signal #frame_step window ^frame_length", "onesided"},
 		"MelWeightMatrix": {melWeights, "^num_mel_bins ^dft_length sample_rate lower_edge_hertz upper_edge_hertz", "output_datatype=type"},
 	})
 }
 
-// taper returns the window a0 - a1*cos(t) + a2*cos(2t), over one turn.
-func taper(a0, a1, a2 float64) func(*call) tensor {
+// cosineWindow returns the window a0 - a1*cos(t) + a2*cos(2t), over one turn.
+func cosineWindow(a0, a1, a2 float64) func(*call) tensor {
 	return func(c *call) tensor {
 		period := c.size(0)
 		if c.int("periodic", 1) == 0 {
@@ -35,9 +35,9 @@ func taper(a0, a1, a2 float64) func(*call) tensor {
 
 func hamming(c *call) tensor {
 	if c.opset < 29 {
-		return taper(c.float("alpha", 25.0/46), c.float("beta", 21.0/46), 0)(c)
+		return cosineWindow(c.float("alpha", 25.0/46), c.float("beta", 21.0/46), 0)(c)
 	}
-	return taper(c.float("alpha", 0.54), c.float("beta", 0.46), 0)(c)
+	return cosineWindow(c.float("alpha", 0.54), c.float("beta", 0.46), 0)(c)
 }
 
 // Up to this length a matrix product is as quick as an FFT. It also leaves rounding errors in empty bins, as ONNX Runtime does,
@@ -50,7 +50,7 @@ func (c *call) fourier(x tensor, n, results shape.Dim, inverse bool) tensor {
 	if length, fixed := n.Int(); !fixed || length <= shortTransform {
 		return c.fourierProduct(x.Slice(-2, 0, n), n, results, inverse)
 	}
-	if x = fittedSignal(x, n); x.Dim(-1).Is(1) {
+	if x = paddedOrCut(x, -2, n); x.Dim(-1).Is(1) {
 		if x = x.At(-1, 0); results != n && !inverse {
 			return fft.RFFT(x)
 		}
@@ -60,10 +60,6 @@ func (c *call) fourier(x tensor, n, results shape.Dim, inverse bool) tensor {
 		return fft.IFFT(x)
 	}
 	return fft.FFT(x).Narrow(-2, 0, results)
-}
-
-func fittedSignal(x tensor, n shape.Dim) tensor {
-	return x.Pad(-2, 0, n.Sub(x.Dim(-2)).Max(shape.Const(0))).Narrow(-2, 0, n)
 }
 
 // fourierProduct is fourier for a length that is short or that only the run knows, as a product with the transform's matrix.
@@ -101,7 +97,7 @@ func dft(c *call) tensor {
 	}
 	switch length, fixed := n.Int(); {
 	case inverse && oneSided && fixed && length > 0 && x.Dim(-1).Is(2):
-		x = fft.IRFFT(fittedSignal(x, halfSpectrum(n)), length).Unsqueeze(-1)
+		x = fft.IRFFT(paddedOrCut(x, -2, halfSpectrum(n)), length).Unsqueeze(-1)
 	case inverse && oneSided: // each term stands for its conjugate too, unless it is its own
 		x = x.Slice(-2, 0, halfSpectrum(n))
 		k := c.arange(graph.Int64, x.Dim(-2)).Unsqueeze(1)
@@ -138,11 +134,11 @@ func stft(c *call) tensor {
 
 func melWeights(c *call) tensor {
 	bands, n := c.size(0), c.size(1)
-	scalar := func(i int) tensor { return c.in(i).Reshape().Cast(graph.Float64) }
+	setting := func(i int) tensor { return c.scalar(i).Cast(graph.Float64) }
 	// Mels are a multiple of log(1 + hertz/700), and the multiple cancels.
-	low, high := scalar(3).Div(700).Log1p(), scalar(4).Div(700).Log1p()
+	low, high := setting(3).Div(700).Log1p(), setting(4).Div(700).Log1p()
 	hertz := c.arange(graph.Float64, bands.Plus(2)).Mul(high.Sub(low).Div(bands.Plus(2))).Add(low).Expm1().Mul(700)
-	edges, bins := hertz.Mul(n.Plus(1)).Div(scalar(2)).Floor(), c.arange(graph.Float64, halfSpectrum(n)).Unsqueeze(1)
+	edges, bins := hertz.Mul(n.Plus(1)).Div(setting(2)).Floor(), c.arange(graph.Float64, halfSpectrum(n)).Unsqueeze(1)
 	left, centre, right := edges.Narrow(0, 0, bands), edges.Narrow(0, 1, bands), edges.Narrow(0, 2, bands)
 	slope := ops.Where(bins.Less(centre), bins.Sub(left).Div(centre.Sub(left)), right.Sub(bins).Div(right.Sub(centre)))
 	return c.yields(typed(ops.Where(bins.Equal(centre), 1, slope.Maximum(0)), c.dtype("output_datatype", graph.Float32)))

@@ -17,12 +17,6 @@ func init() {
 	})
 }
 
-func (c *call) array(name string) graph.Array {
-	t := c.needs(name).Tensor
-	require(t != nil, "the attribute %s is not a tensor", name)
-	return t.Array
-}
-
 func constantNode(c *call) tensor {
 	require(len(c.attributes) == 1, "the node has %d values, not one", len(c.attributes))
 	switch {
@@ -43,11 +37,6 @@ func constantOfShape(c *call) tensor {
 		return ops.Zeros(c.g, graph.Float32, c.sizes(0))
 	}
 	return c.constant(c.array("value")).Reshape().Expand(c.sizes(0))
-}
-
-func (c *call) sizeTensor(size shape.Dim) tensor {
-	c.known.natural[size] = true
-	return ops.Full(c.g, graph.Int64, size)
 }
 
 // sizeMod returns the remainder of one size by another that is positive. The
@@ -87,8 +76,7 @@ func rangeOf(c *call) tensor {
 	if start.isKnown() && start.isWhole() && delta.isKnown() && delta.isWhole() {
 		return ops.Arange(c.g, dtype, start.dim(), start.dim().Add(count.Mul(delta.dim())), delta.dim())
 	}
-	scalar := func(i int) tensor { return c.in(i).Reshape().Cast(graph.Float64) }
-	return c.arange(graph.Float64, count).Mul(scalar(2)).Add(scalar(0)).Cast(dtype)
+	return c.arange(graph.Float64, count).Mul(c.scalar(2).Cast(graph.Float64)).Add(c.scalar(0).Cast(graph.Float64)).Cast(dtype)
 }
 
 // diagonals numbers each element of a matrix by its diagonal.

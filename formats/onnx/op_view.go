@@ -100,19 +100,6 @@ func expand(c *call) tensor {
 	return x.Expand(to)
 }
 
-// broadcast readies two operands to broadcast as ONNX has it: any axis that is 1 in a run stretches.
-func broadcast(a, b tensor) (tensor, tensor) { return broadcastBefore(0, a, b) }
-
-// broadcastBefore is broadcast for all but the last few axes.
-func broadcastBefore(last int, a, b tensor) (tensor, tensor) {
-	if min(a.Rank(), b.Rank()) <= last {
-		return a, b
-	}
-	leading := a.Shape()[:a.Rank()-last].Stretched(b.Shape()[:b.Rank()-last])
-	stretch := func(t tensor) tensor { return t.Stretch(slices.Concat(leading, t.Shape()[t.Rank()-last:])) }
-	return stretch(a), stretch(b)
-}
-
 func tile(c *call) tensor {
 	x, repeats := c.in(0), each(c.amounts(c.in(1)), amount.size)
 	require(len(repeats) == x.Rank(), "%v cannot be repeated %v times", x, repeats)
@@ -192,7 +179,7 @@ func pad(c *call) tensor {
 	require(len(pads) == 2*len(axes), "%d pads are not two values for each of the axes %v", len(pads), axes)
 	fill := x.Scalar(c.float("value", 0))
 	if c.given(2) && !c.in(2).Size().Is(0) {
-		fill = c.in(2).Reshape()
+		fill = c.scalar(2)
 	}
 	for i, axis := range axes {
 		if before, after, mode := pads[i], pads[len(axes)+i], c.string("mode", "constant"); before.isKnown() && after.isKnown() {
@@ -282,7 +269,7 @@ func spaceToDepth(c *call) tensor {
 func trilu(c *call) tensor {
 	x, k, upper := c.ranked(0, 2, shape.MaxRank), ops.Zeros(c.g, graph.Int64), c.int("upper", 1) != 0
 	if c.given(1) {
-		k = c.in(1).Reshape()
+		k = c.scalar(1)
 	}
 	switch n, known := c.known.single(k); { // a known diagonal bounds loops
 	case known && upper:

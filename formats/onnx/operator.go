@@ -22,9 +22,9 @@ type operator struct {
 
 // The roles of inputs.
 const (
-	decidesShape = '#' // its elements must be known while the graph is built
-	decidesSize  = '^' // they are worked out then if they can be, and otherwise by the run
-	givesShape   = '~' // its elements are not read
+	mustBeKnown = '#' // its elements must be known while the graph is built
+	decidesSize = '^' // they are worked out then if they can be, and otherwise by the run
+	shapeOnly   = '~' // its elements are not read
 )
 
 // operators is filled by the files that hold the converters. A name outside the standard domain starts with its own.

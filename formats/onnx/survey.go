@@ -29,7 +29,7 @@ func (m *Model) walk(nodes []*pb.Node, visit func(*pb.Node)) {
 // missing lists what some outputs depend on and Weft lacks.
 func (m *Model) missing(outputs []string) []string {
 	main, missing, read := m.proto.Graph, map[string]bool{}, map[string]bool{}
-	unpacked := map[string]bool{} // read by what does not take 4-bit integers
+	needsDType := map[string]bool{} // read by what does not take 4-bit integers
 	checkType := func(t pb.DataType) {
 		if t.DType() == 0 {
 			missing[fmt.Sprintf("the type %v", t)] = true
@@ -41,7 +41,7 @@ func (m *Model) missing(outputs []string) []string {
 	graphs := []*pb.Graph{main}
 	m.walk(main.Needed(outputs), func(n *pb.Node) {
 		for _, name := range n.Inputs {
-			read[name], unpacked[name] = true, unpacked[name] || !takesNibbles(n.Op)
+			read[name], needsDType[name] = true, needsDType[name] || !takesNibbles(n.Op)
 		}
 		if m.proto.Functions[n.Op] != nil {
 			return
@@ -61,11 +61,11 @@ func (m *Model) missing(outputs []string) []string {
 		}
 	})
 	for _, name := range outputs {
-		read[name], unpacked[name] = true, true
+		read[name], needsDType[name] = true, true
 	}
 	for _, g := range graphs {
 		for name, t := range g.Initializers {
-			if unpacked[name] || read[name] && t.Type.Nibbles() == 0 {
+			if needsDType[name] || read[name] && t.Type.Nibbles() == 0 {
 				checkType(t.Type)
 			}
 		}
@@ -128,7 +128,7 @@ func (t *tracer) trace(g *pb.Graph, static map[string]bool) {
 			if f != nil {
 				needed = wanted || i < len(f.Inputs) && t.function(n.Op, f)[f.Inputs[i].Name]
 			} else {
-				needed = op.role(i) == t.role || wanted && op.role(i) != givesShape
+				needed = op.role(i) == t.role || wanted && op.role(i) != shapeOnly
 			}
 			if needed && name != "" {
 				static[name] = true

@@ -39,6 +39,8 @@ var dtypes = map[DataType]graph.DType{
 	9: graph.Bool, 10: graph.Float16, 11: graph.Float64, 12: graph.Uint32, 13: graph.Uint64, 16: graph.BFloat16,
 }
 
+var nibbleTypes = map[DataType]graph.DType{21: graph.Uint8, 22: graph.Int8}
+
 var otherTypes = map[DataType]string{
 	sequenceType: "sequence", mapType: "map", sparseType: "sparse tensor", optionalType: "optional",
 	0: "undefined", 8: "string", 14: "complex64", 15: "complex128", 17: "float8e4m3fn", 18: "float8e4m3fnuz",
@@ -49,9 +51,7 @@ var otherTypes = map[DataType]string{
 func (t DataType) DType() graph.DType { return dtypes[t] }
 
 // Nibbles returns the dtype of bytes that holds the values of a 4-bit integer type, or 0 for any other type.
-func (t DataType) Nibbles() graph.DType {
-	return map[DataType]graph.DType{21: graph.Uint8, 22: graph.Int8}[t]
-}
+func (t DataType) Nibbles() graph.DType { return nibbleTypes[t] }
 
 // IsContainer reports whether t is a sequence, a map or an optional.
 func (t DataType) IsContainer() bool { return t < 0 && t != sparseType }
@@ -64,13 +64,12 @@ func (t DataType) String() string {
 	return cmp.Or(otherTypes[t], fmt.Sprintf("number %d", int(t)))
 }
 
-// A Tensor is a TensorProto. It has an Array if Weft has its dtype. That of 4-bit integers is a vector of bytes with two in each.
+// A Tensor is a TensorProto. It has an Array if Weft has its dtype. For 4-bit integers, that is a vector of bytes with two in each.
 type Tensor struct {
-	Name  string
-	Type  DataType
-	Sizes []int
-	Array graph.Array
-
+	Name    string
+	Type    DataType
+	Sizes   []int
+	Array   graph.Array
 	Strings []string
 }
 
