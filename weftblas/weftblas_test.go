@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -78,6 +79,46 @@ func TestConcurrentCallsOnBlocks(t *testing.T) {
 	require.NoError(t, group.Wait())
 	require.True(t, floats.EqualApprox(want, got, 1e-12))
 }
+
+// The sizes are above those at which Weft takes over, and at which triangles are cut in two.
+func TestSinglesAgreeWithGonum(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for trial := range 12 {
+		m, n, k := 40+r.IntN(110), 40+r.IntN(110), 20+r.IntN(30)
+		transposes, scales := []blas.Transpose{blas.NoTrans, blas.Trans, blas.ConjTrans}, []float32{0, 1, -0.5, 2}
+		tA, tB, alpha, beta := pick(r, transposes...), pick(r, transposes...), scales[(trial+trial/4)%4], scales[trial%4]
+		side, ul, diag := pick(r, blas.Left, blas.Right), pick(r, blas.Upper, blas.Lower), pick(r, blas.Unit, blas.NonUnit)
+		square := func() (values []float32, stride int) { // which holds any operand, and whose triangles are well conditioned
+			stride = max(m, n, k) + r.IntN(3)
+			values = make([]float32, stride*stride)
+			for i := range values {
+				if values[i] = (r.Float32() - 0.5) / 8; i%(stride+1) == 0 {
+					values[i]++
+				}
+			}
+			return values, stride
+		}
+		a, lda := square()
+		b, ldb := square()
+		initial, ldc := square()
+		for name, call := range map[string]func(impl blas.Float32, c []float32){
+			"gemm":  func(impl blas.Float32, c []float32) { impl.Sgemm(tA, tB, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc) },
+			"symm":  func(impl blas.Float32, c []float32) { impl.Ssymm(side, ul, m, n, alpha, a, lda, b, ldb, beta, c, ldc) },
+			"syrk":  func(impl blas.Float32, c []float32) { impl.Ssyrk(ul, tA, n, k, alpha, a, lda, beta, c, ldc) },
+			"syr2k": func(impl blas.Float32, c []float32) { impl.Ssyr2k(ul, tA, n, k, alpha, a, lda, b, ldb, beta, c, ldc) },
+			"trmm":  func(impl blas.Float32, c []float32) { impl.Strmm(side, ul, tA, diag, m, n, alpha, a, lda, c, ldc) },
+			"trsm":  func(impl blas.Float32, c []float32) { impl.Strsm(side, ul, tA, diag, m, n, alpha, a, lda, c, ldc) },
+		} {
+			want, got := slices.Clone(initial), slices.Clone(initial)
+			call(native, want)
+			call(Implementation{}, got)
+			near := func(x, y float32) bool { return math.Abs(float64(x-y)) <= 1e-5 }
+			assert.True(t, slices.EqualFunc(want, got, near), "%s in trial %d", name, trial)
+		}
+	}
+}
+
+func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
 func TestSinglesOverwriteNaN(t *testing.T) {
 	nan := float32(math.NaN())
