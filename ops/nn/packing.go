@@ -13,9 +13,9 @@ type Packing struct {
 	tokens, longest shape.Dim
 }
 
-// NewPacking takes the integer lengths [sequences], each from 1 to longest, whose sum is tokens.
+// NewPacking takes the integer lengths [sequences], each from 1 to longest, whose sum is tokens. A run does not check that they are.
 func NewPacking(lengths ops.Tensor, tokens, longest shape.Dim) Packing {
-	if lengths.Rank() != 1 || lengths.DType().IsFloat() {
+	if lengths.Rank() != 1 || !lengths.DType().IsInteger() {
 		lengths = lengths.Errorf("the lengths are %v, and must be integers with one axis", lengths)
 	}
 	lengths = lengths.Cast(graph.Int32)

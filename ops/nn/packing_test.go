@@ -13,6 +13,13 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
+func TestPackingTakesOnlyIntegerLengths(t *testing.T) {
+	for _, dtype := range []graph.DType{graph.Bool, graph.Float32} {
+		p := nn.NewPacking(ops.Ones(graph.New(), dtype, 2), shape.Const(2), shape.Const(1))
+		assert.ErrorContains(t, p.Mask().Err(), "must be integers")
+	}
+}
+
 func TestPackingPadsAndUnpads(t *testing.T) {
 	g := graph.New()
 	p := nn.NewPacking(ops.Const(g, []int64{2, 3, 1}, 3), shape.Const(6), shape.Const(3))
