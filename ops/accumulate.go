@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -49,7 +50,7 @@ func (t Tensor) Reduce(a Accumulator, axes ...int) Tensor {
 		return t.none()
 	}
 	if a.isArithmetic() {
-		t = t.Cast(summing(t.DType()))
+		t = t.Cast(dtypes.Summing(t.DType()))
 	}
 	r := t.exactly(axes)
 	if a == Sub || a == Copy || a == Eq {
@@ -64,7 +65,7 @@ func (t Tensor) ReduceInto(dst Tensor, a Accumulator, axes ...int) Tensor {
 	if dst = t.Scalar(dst); !t.accepts(a) {
 		return t.none()
 	}
-	if a.isArithmetic() && dst.DType() == summing(t.DType()) {
+	if a.isArithmetic() && dst.DType() == dtypes.Summing(t.DType()) {
 		t = t.Cast(dst.DType())
 	}
 	r := t.exactly(axes)
@@ -122,7 +123,7 @@ func (r reduction) fold(a Accumulator, dst, src Tensor) Tensor {
 		if a == Sub {
 			combine = graph.Add
 		}
-		return dst.Cast(working(dtype)).binary(a.primitive(), r.of(src.Cast(working(dtype)), combine)).Cast(dtype)
+		return dst.Cast(dtypes.Working(dtype)).binary(a.primitive(), r.of(src.Cast(dtypes.Working(dtype)), combine)).Cast(dtype)
 	}
 	if r.count().Plus(-1).NonNegative() {
 		return folded

@@ -1,16 +1,19 @@
 package ops
 
-import "github.com/weft-tensor/weft/graph"
+import (
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
+)
 
 // TruncDiv returns t / other rounded toward zero. An integer divided by zero gives 0.
 func (t Tensor) TruncDiv(other any) Tensor {
-	a, b := t.Cast(working(t.DType())), t.pair(other).Cast(working(t.DType()))
+	a, b := t.Cast(dtypes.Working(t.DType())), t.pair(other).Cast(dtypes.Working(t.DType()))
 	return a.Div(b).Trunc().Cast(t.DType())
 }
 
 // FloorDiv returns t / other rounded down, as Python's // does. An integer divided by zero gives 0.
 func (t Tensor) FloorDiv(other any) Tensor {
-	a, b := t.Cast(working(t.DType())), t.pair(other).Cast(working(t.DType()))
+	a, b := t.Cast(dtypes.Working(t.DType())), t.pair(other).Cast(dtypes.Working(t.DType()))
 	quotient, rest := a.Div(b), a.Rem(b)
 	borrow := rest.opposes(b).Cast(a.DType())
 	if !t.DType().IsFloat() {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -32,7 +33,7 @@ func Einsum(equation string, tensors ...Tensor) Tensor {
 		return t.Errorf("equation %q: %w", equation, err)
 	}
 	for i, f := range factors {
-		f.Tensor = f.Cast(working(t.DType()))
+		f.Tensor = f.Cast(dtypes.Working(t.DType()))
 		factors[i] = f.diagonals()
 	}
 	for i, f := range factors {

@@ -226,6 +226,18 @@ func (t Tensor) Bitcast(dtype graph.DType) Tensor {
 // Detach returns t as a value through which no gradient flows.
 func (t Tensor) Detach() Tensor { return t.unary(graph.Detach) }
 
+// WithGradientOf returns t's value with the gradient of other, which has the same dtype and shape and is
+// not computed unless that gradient needs it. x.Round().WithGradientOf(x) is a straight-through estimator.
+func (t Tensor) WithGradientOf(other Tensor) Tensor {
+	if other = t.alike(other); !mayEqual(t.dims(), other.dims()) {
+		return t.Errorf("%v cannot take the gradient of %v", t, other)
+	}
+	if !t.DType().IsFloat() {
+		return t
+	}
+	return t.add(graph.Select, graph.Attrs{Name: graph.Surrogate}, t.operand(graph.Bool, true), t, other)
+}
+
 // Contiguous makes the program store t in row-major order. It changes no value, and no op needs it,
 // but it keeps a formula from being computed again wherever it is read.
 func (t Tensor) Contiguous() Tensor { return t.unary(graph.Contiguous) }

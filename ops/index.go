@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -48,7 +49,7 @@ func (t Tensor) ScatterWith(a Accumulator, axis int, indices Tensor, updates any
 	}
 	places := indices
 	if indices.Rank() == 1 {
-		places = indices.reshape(ones(t.Rank()).With(axis, indices.Size()))
+		places = t.along(axis, indices)
 	}
 	var needs shape.Conditions
 	both, err := needs.Broadcast(places.dims(), values.dims())
@@ -72,9 +73,22 @@ func (t Tensor) OneHot(dtype graph.DType, classes any) Tensor {
 	}
 	n := t.size(classes)
 	if t.DType().Size() < 8 {
-		t = t.Cast(counting(n))
+		t = t.Cast(dtypes.Counting(n))
 	}
 	return t.Unsqueeze(-1).Equal(t.iota(t.DType(), n)).Cast(dtype)
+}
+
+// Bincount returns how often each integer below bins occurs among t's elements, in int64. As with OneHot,
+// one that is negative or too large counts nowhere. For sums of weights, use ScatterAdd.
+func (t Tensor) Bincount(bins any) Tensor {
+	if !t.DType().IsInteger() {
+		return t.Errorf("%v is not of integers", t)
+	}
+	n, dtype := t.size(bins), graph.Uint64
+	if t = t.Require(atMost(zero, n), "there cannot be %v bins", n).Flatten(); t.DType().Size() < 8 && dtypes.Counting(n.Plus(1)) == graph.Int32 {
+		dtype = graph.Uint32
+	}
+	return Zeros(t.g, graph.Int64, n.Plus(1)).ScatterAdd(0, t.Cast(dtype).Minimum(n), 1).Narrow(0, 0, n)
 }
 
 // Sort orders the elements along an axis, smallest first and NaN last.

@@ -40,11 +40,11 @@ func mayEqual(a, b shape.Shape) bool { return slices.EqualFunc(a, b, new(shape.C
 func (t Tensor) Roll(axis int, shift any) Tensor {
 	size := t.Dim(axis)
 	wrapped := t.size(shift).Mod(size.Max(one))
-	return t.between(axis, t.Narrow(axis, size.Sub(wrapped), wrapped), t.Narrow(axis, 0, size.Sub(wrapped)))
+	return t.concatNonEmpty(axis, t.Narrow(axis, size.Sub(wrapped), wrapped), t.Narrow(axis, 0, size.Sub(wrapped)))
 }
 
-// between is Concat without the pieces that are certainly empty. It returns t if all are.
-func (t Tensor) between(axis int, pieces ...Tensor) Tensor {
+// concatNonEmpty is Concat without the pieces that are certainly empty. It returns t if all are.
+func (t Tensor) concatNonEmpty(axis int, pieces ...Tensor) Tensor {
 	pieces = slices.DeleteFunc(pieces, func(piece Tensor) bool { return piece.Dim(axis).Is(0) })
 	if len(pieces) == 0 {
 		return t.unchanged()

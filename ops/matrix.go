@@ -2,6 +2,7 @@ package ops
 
 import (
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -15,7 +16,7 @@ func (t Tensor) MatMul(other Tensor) Tensor {
 	if err != nil {
 		return t.Errorf("%w", err)
 	}
-	a, b, inner := t.Cast(working(t.DType())), other.Cast(working(t.DType())), -1
+	a, b, inner := t.Cast(dtypes.Working(t.DType())), other.Cast(dtypes.Working(t.DType())), -1
 	if other.Rank() > 1 {
 		if a, inner = a.Unsqueeze(-1), -2; t.Rank() > 1 {
 			b = b.Unsqueeze(-3)
@@ -95,7 +96,7 @@ func Eye(g *graph.Graph, dtype graph.DType, rows, columns any) Tensor {
 // grid returns a matrix's row numbers, plus an offset, and its column numbers.
 // The compiler turns a comparison of such plain counters into loop bounds.
 func (t Tensor) grid(rows, columns, offset shape.Dim) (row, column Tensor) {
-	dtype := counting(rows, columns, offset, rows.Add(offset))
+	dtype := dtypes.Counting(rows, columns, offset, rows.Add(offset))
 	if row = t.iota(dtype, rows).Unsqueeze(1); !offset.Is(0) {
 		row = row.Add(offset)
 	}

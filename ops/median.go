@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -15,7 +16,7 @@ func (t Tensor) Median(axes ...int) Tensor {
 }
 
 func (r reduction) median(x Tensor, result graph.DType) Tensor {
-	const few = 128 // that a sort ranks without storing them
+	const few = 128 // the most elements that a sort ranks without storing them
 	if x = r.nonEmpty(x); !x.ok() || len(r.axes) == 0 {
 		return x.Cast(result)
 	}
@@ -40,11 +41,7 @@ func (r reduction) median(x Tensor, result graph.DType) Tensor {
 type ranking func(place shape.Dim) Tensor
 
 func (r reduction) bySorting(x Tensor) ranking {
-	rows := x.Detach()
-	for moved, axis := range r.axes {
-		rows = rows.MoveAxis(axis-moved, -1)
-	}
-	sorted := rows.Flatten(-len(r.axes)).Sort(-1)
+	sorted := r.sorted(x.Detach())
 	return func(place shape.Dim) Tensor {
 		value := sorted.At(-1, place).reshape(r.kept)
 		if !x.DType().IsFloat() {
@@ -73,7 +70,7 @@ func (r reduction) byBisecting(x Tensor) ranking {
 // countBelow counts the elements below a limit. A few hundred are counted in parts that each fit a byte, of which a vector holds the most.
 func (r reduction) countBelow(x, limit Tensor) Tensor {
 	const mostParts = 8
-	count := func(x Tensor) Tensor { return r.of(x.Less(limit).Cast(counting(r.count())), graph.Add) }
+	count := func(x Tensor) Tensor { return r.of(x.Less(limit).Cast(dtypes.Counting(r.count())), graph.Add) }
 	axis := r.axes[0]
 	sizes, constant := r.block.Ints()
 	if all, _ := r.count().Int(); constant && all > math.MaxUint8 && x.DType().Size() == 1 {

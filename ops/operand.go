@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -173,34 +174,5 @@ func (t Tensor) floats() Tensor {
 	if !t.DType().IsFloat() {
 		return t.Errorf("%v is not of floats; cast it first", t)
 	}
-	return t.Cast(working(t.DType()))
-}
-
-// working returns the dtype in which a composition computes, so that its result is rounded once.
-func working(d graph.DType) graph.DType {
-	if d == graph.Float16 || d == graph.BFloat16 {
-		return graph.Float32
-	}
-	return d
-}
-
-// summing returns the dtype of a sum or a product: integers and bools get 64 bits.
-func summing(d graph.DType) graph.DType {
-	switch {
-	case d == graph.Bool || d.IsSigned():
-		return graph.Int64
-	case d.IsInteger():
-		return graph.Uint64
-	}
-	return d
-}
-
-// counting returns the narrower of int32 and int64 that holds all the sizes. Narrow lanes are faster.
-func counting(sizes ...shape.Dim) graph.DType {
-	for _, size := range sizes {
-		if low, high := size.Range(); low < -math.MaxInt32 || high > math.MaxInt32 {
-			return graph.Int64
-		}
-	}
-	return graph.Int32
+	return t.Cast(dtypes.Working(t.DType()))
 }

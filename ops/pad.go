@@ -26,8 +26,10 @@ func (t Tensor) PadEdge(axis int, before, after any) Tensor {
 	}
 	some := ahead.Add(behind).Min(one)
 	t = t.Require(atMost(some, t.Dim(axis)), "axis %d of %v is empty, and has no edge", axis, t.dims())
-	copies := func(place int, count shape.Dim) Tensor { return t.edge(axis, place, some).Expand(t.dims().With(axis, count)) }
-	return t.between(axis, copies(0, ahead), t, copies(-1, behind))
+	copies := func(place int, count shape.Dim) Tensor {
+		return t.edge(axis, place, some).Expand(t.dims().With(axis, count))
+	}
+	return t.concatNonEmpty(axis, copies(0, ahead), t, copies(-1, behind))
 }
 
 // edge returns the first element along an axis, at place 0, or the last, at -1. Unless the
@@ -46,7 +48,7 @@ func (t Tensor) PadReflect(axis int, before, after any) Tensor {
 	t, ahead, behind := t.margins(&axis, before, after)
 	size, margin := t.Dim(axis), ahead.Max(behind)
 	t = t.Require(atMost(margin.Add(margin.Min(one)), size), "axis %d of %v is too short to reflect %v elements", axis, t.dims(), margin)
-	return t.between(axis, t.slice(axis, ahead, ahead, -1), t, t.slice(axis, size.Plus(-2), behind, -1))
+	return t.concatNonEmpty(axis, t.slice(axis, ahead, ahead, -1), t, t.slice(axis, size.Plus(-2), behind, -1))
 }
 
 // PadWrap pads an axis as if it were a circle. Neither margin may be longer than the axis.
@@ -54,7 +56,7 @@ func (t Tensor) PadWrap(axis int, before, after any) Tensor {
 	t, ahead, behind := t.margins(&axis, before, after)
 	size, margin := t.Dim(axis), ahead.Max(behind)
 	t = t.Require(atMost(margin, size), "axis %d of %v is too short to wrap %v elements", axis, t.dims(), margin)
-	return t.between(axis, t.slice(axis, size.Sub(ahead), ahead, 1), t, t.slice(axis, zero, behind, 1))
+	return t.concatNonEmpty(axis, t.slice(axis, size.Sub(ahead), ahead, 1), t, t.slice(axis, zero, behind, 1))
 }
 
 // margins checks the arguments that every kind of padding takes.

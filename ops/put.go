@@ -32,7 +32,7 @@ func (t Tensor) put(axis int, part Tensor, starts []any) Tensor {
 	if count == size || !t.ok() {
 		return slab
 	}
-	return Concat(axis, slices.DeleteFunc(pieces, func(p Tensor) bool { return p.Dim(axis).Is(0) })...)
+	return t.concatNonEmpty(axis, pieces...)
 }
 
 // PutAt returns t with the elements that At picks replaced by value, which broadcasts to them.

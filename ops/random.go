@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -70,11 +71,11 @@ func (k Key) Uniform(dtype graph.DType, sizes ...any) Tensor {
 // Normal returns floats with mean 0 and variance 1, by the Box-Muller transform.
 func (k Key) Normal(dtype graph.DType, sizes ...any) Tensor {
 	high, low := k.words(0, sizes)
-	u := fraction(working(dtype), high, low)
+	u := fraction(dtypes.Working(dtype), high, low)
 	if dtype == graph.Float64 {
 		low, high = k.words(1, sizes)
 	}
-	v := fraction(working(dtype), low, high)
+	v := fraction(dtypes.Working(dtype), low, high)
 	radius := u.Scalar(1).Sub(u).Log().Mul(-2).Sqrt()
 	return radius.Mul(v.Mul(2 * math.Pi).Cos()).Cast(dtype)
 }

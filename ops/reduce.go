@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -60,7 +61,15 @@ func (r reduction) of(t Tensor, combine graph.Op) Tensor {
 
 // places numbers the elements that go into each result, in row-major order.
 func (r reduction) places(g *graph.Graph) Tensor {
-	return in(g).iota(counting(r.count()), r.count()).reshape(r.block)
+	return in(g).iota(dtypes.Counting(r.count()), r.count()).reshape(r.block)
+}
+
+// sorted replaces the axes by a last one, along which the elements that go into each result ascend.
+func (r reduction) sorted(t Tensor) Tensor {
+	for moved, axis := range r.axes {
+		t = t.MoveAxis(axis-moved, -1)
+	}
+	return t.reshape(append(without(r.kept, r.axes), r.count())).Sort(-1)
 }
 
 func (t Tensor) reduce(combine graph.Op, axes []int) Tensor {
@@ -70,10 +79,14 @@ func (t Tensor) reduce(combine graph.Op, axes []int) Tensor {
 
 // Sum adds over some axes, or over all if none is given, and drops them unless KeepDims is
 // among them. So do the other reductions. A sum of integers or bools has 64 bits.
-func (t Tensor) Sum(axes ...int) Tensor { return t.Cast(summing(t.DType())).reduce(graph.Add, axes) }
+func (t Tensor) Sum(axes ...int) Tensor {
+	return t.Cast(dtypes.Summing(t.DType())).reduce(graph.Add, axes)
+}
 
 // Prod multiplies over some axes. A product of integers or bools has 64 bits.
-func (t Tensor) Prod(axes ...int) Tensor { return t.Cast(summing(t.DType())).reduce(graph.Mul, axes) }
+func (t Tensor) Prod(axes ...int) Tensor {
+	return t.Cast(dtypes.Summing(t.DType())).reduce(graph.Mul, axes)
+}
 
 // Max returns the maximum over some axes: NaN if any element is, and the dtype's lowest value if there are none.
 func (t Tensor) Max(axes ...int) Tensor { return t.reduce(graph.Max, axes) }
@@ -119,10 +132,14 @@ func (t Tensor) justBelow() Tensor {
 }
 
 // CumSum returns the running sum along an axis. Like Sum, it gives integers and bools 64 bits.
-func (t Tensor) CumSum(axis int) Tensor { return t.Cast(summing(t.DType())).scan(graph.Add, axis) }
+func (t Tensor) CumSum(axis int) Tensor {
+	return t.Cast(dtypes.Summing(t.DType())).scan(graph.Add, axis)
+}
 
 // CumProd returns the running product along an axis. Like Prod, it gives integers and bools 64 bits.
-func (t Tensor) CumProd(axis int) Tensor { return t.Cast(summing(t.DType())).scan(graph.Mul, axis) }
+func (t Tensor) CumProd(axis int) Tensor {
+	return t.Cast(dtypes.Summing(t.DType())).scan(graph.Mul, axis)
+}
 
 // CumMax returns the running maximum along an axis.
 func (t Tensor) CumMax(axis int) Tensor { return t.scan(graph.Max, axis) }

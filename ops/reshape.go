@@ -35,6 +35,11 @@ func (t Tensor) reshape(to shape.Shape) Tensor {
 	return t.add(graph.Reshape, graph.Attrs{Shape: to}, t)
 }
 
+// along gives a vector t's rank, so that it lies along one of t's axes.
+func (t Tensor) along(axis int, vector Tensor) Tensor {
+	return vector.reshape(ones(t.Rank()).With(axis, vector.Size()))
+}
+
 // Flatten merges axes into one: all of them, those from a first on, or those from a first to a last.
 func (t Tensor) Flatten(firstAndLast ...int) Tensor {
 	if len(firstAndLast) == 0 {

@@ -4,6 +4,7 @@ import (
 	"math/bits"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -29,7 +30,7 @@ func (t Tensor) bisect(values Tensor, follows func(element, value Tensor) Tensor
 	}
 	t, values = t.Detach(), values.Detach()
 	n, places := t.Dim(-1), graph.Uint64
-	if counting(n) == graph.Int32 {
+	if dtypes.Counting(n) == graph.Int32 {
 		places = graph.Uint32
 	}
 	look, none := t.Take, Zeros(t.g, places, values.dims())

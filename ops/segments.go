@@ -2,7 +2,7 @@ package ops
 
 import (
 	"github.com/weft-tensor/weft/graph"
-	"github.com/weft-tensor/weft/shape"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 )
 
 // ReduceSegments accumulates runs of places along an axis: place i of the result takes those from bounds[i] up to
@@ -19,7 +19,7 @@ func (t Tensor) ReduceSegments(a Accumulator, axis int, bounds Tensor) Tensor {
 		sums := t.ReduceSegments(Add, axis, bounds)
 		return sums.Scalar(0).Sub(sums)
 	case a.isArithmetic():
-		t = t.Cast(summing(t.DType()))
+		t = t.Cast(dtypes.Summing(t.DType()))
 	}
 	return t.add(graph.Segments, graph.Attrs{Axis: axis, Combine: a.primitive()}, t, t.boundsAlong(axis, bounds))
 }
@@ -29,11 +29,9 @@ func (t Tensor) MeanSegments(axis int, bounds Tensor) Tensor {
 	if !t.resolve(&axis) {
 		return t.none()
 	}
-	if !t.DType().IsFloat() {
-		t = t.Cast(graph.Float64)
-	}
+	t = t.Cast(dtypes.Averaging(t.DType()))
 	bounds = t.boundsAlong(axis, bounds)
-	sums := t.Cast(working(t.DType())).ReduceSegments(Add, axis, bounds)
+	sums := t.Cast(dtypes.Working(t.DType())).ReduceSegments(Add, axis, bounds)
 	count := sums.Dim(axis)
 	return sums.Div(bounds.Narrow(axis, 1, count).Sub(bounds.Narrow(axis, 0, count)).Cast(sums.DType())).Cast(t.DType())
 }
@@ -43,7 +41,7 @@ func (t Tensor) boundsAlong(axis int, bounds Tensor) Tensor {
 		return t.Errorf("the bounds %v are not integers", bounds)
 	}
 	if bounds.Rank() == 1 {
-		return bounds.reshape(ones(t.Rank()).With(axis, bounds.Size()))
+		return t.along(axis, bounds)
 	}
 	return bounds
 }
@@ -55,25 +53,11 @@ func (t Tensor) SegmentIDs(axis int, size any) Tensor {
 		return t.none()
 	}
 	n, count := t.size(size), t.Dim(axis).Plus(-1)
-	dtype := counting(n.Max(count).Plus(1))
+	dtype := dtypes.Counting(n.Max(count).Plus(1))
 	unit := Full(t.g, dtype, 1, t.dims().With(axis, n))
 	lengths := t.add(graph.Segments, graph.Attrs{Axis: axis, Combine: graph.Add}, unit, unit.boundsAlong(axis, t)) // which checks the bounds
 	ends := t.Narrow(axis, 0, count).Cast(dtype).Add(lengths).Maximum(0).Minimum(n)
 	ended := Zeros(t.g, dtype, t.dims().With(axis, n.Plus(1))).ScatterAdd(axis, ends, 1).Narrow(axis, 0, n).scan(graph.Add, axis)
-	places := t.iota(dtype, n).reshape(ones(t.Rank()).With(axis, n))
+	places := t.along(axis, t.iota(dtype, n))
 	return Choose(places.Less(t.Narrow(axis, 0, 1).Cast(dtype)), count, ended).Cast(graph.Int64)
-}
-
-// Reduce accumulates the values of each group, as ReduceSegments does. Their axis 0 has a place for each that was grouped.
-func (g Groups) Reduce(a Accumulator, values Tensor) Tensor {
-	return g.inOrder(values).ReduceSegments(a, 0, g.Bounds)
-}
-
-// Mean returns the mean of each group's values, which are as for Reduce.
-func (g Groups) Mean(values Tensor) Tensor { return g.inOrder(values).MeanSegments(0, g.Bounds) }
-
-func (g Groups) inOrder(values Tensor) Tensor {
-	values = g.Order.Scalar(values)
-	same := shape.Condition{A: values.Dim(0), B: g.Order.Size()}
-	return values.Require(same, "%v does not have a place for each of %v keys", values, g.Order.Size()).Take(0, g.Order)
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -16,7 +17,7 @@ func (t Tensor) TopK(axis int, k any) (values, indices Tensor) { return t.firstK
 func (t Tensor) BottomK(axis int, k any) (values, indices Tensor) { return t.firstK(axis, k, false) }
 
 func (t Tensor) firstK(axis int, k any, descending bool) (values, indices Tensor) {
-	const worthwhile = 32 // elements for each one that is chosen
+	const worthwhile = 32 // from this many elements for each one that is chosen, it pays to sort only the contenders
 	size, count := t.Dim(axis), t.size(k)
 	if needs := new(shape.Conditions); !needs.AtMost(zero, count) || !needs.AtMost(count, size) {
 		t = t.Errorf("cannot choose %v elements along axis %d of %v", count, axis, t.dims())
@@ -35,7 +36,7 @@ func (t Tensor) firstK(axis int, k any, descending bool) (values, indices Tensor
 // contenders returns, in order, a few of the n places on the last axis, among which are the first k.
 // Cut into runs, those can lie only in the k runs with the best leaders, or in what is left over.
 func (t Tensor) contenders(n, k int, descending bool) Tensor {
-	run, dtype := 1<<(bits.Len(uint(n/k))/2-1), counting(shape.Const(n))
+	run, dtype := 1<<(bits.Len(uint(n/k))/2-1), dtypes.Counting(shape.Const(n))
 	runs := t.Narrow(-1, 0, n-n%run).Unflatten(-1, n/run, run)
 	leaders := runs.Max(-1)
 	if !descending {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -113,7 +114,7 @@ func Arange(g *graph.Graph, dtype graph.DType, bounds ...any) Tensor {
 	if !n.Is(0) && (!t.holds(dtype, start) || !t.holds(dtype, start.Add(n.Plus(-1).Times(step)))) {
 		return t.none()
 	}
-	counts := t.iota(counting(start, stop, span, shape.Const(step)), n)
+	counts := t.iota(dtypes.Counting(start, stop, span, shape.Const(step)), n)
 	if step != 1 {
 		counts = counts.Mul(step)
 	}

@@ -1,14 +1,14 @@
 package ops
 
-import "github.com/weft-tensor/weft/graph"
+import (
+	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
+)
 
 // statistic computes f, which keeps the axes, in the working dtype. Integers and bools give float64.
 func (t Tensor) statistic(axes []int, f func(reduction, Tensor) Tensor) Tensor {
-	r, dtype := t.reduction(axes), t.DType()
-	if !dtype.IsFloat() {
-		dtype = graph.Float64
-	}
-	return f(r, t.Cast(working(dtype))).Cast(dtype).reshape(r.result)
+	r, dtype := t.reduction(axes), dtypes.Averaging(t.DType())
+	return f(r, t.Cast(dtypes.Working(dtype))).Cast(dtype).reshape(r.result)
 }
 
 func (r reduction) mean(x Tensor) Tensor { return r.of(x, graph.Add).Div(r.count()) }

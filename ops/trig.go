@@ -49,11 +49,11 @@ func (t Tensor) Atan2(other any) Tensor {
 	return angle.negatedBy(y).Cast(t.DType())
 }
 
-// atanToOne returns the inverse tangent of values from 0 to 1. It turns those above
+// atanToOne returns the inverse tangent of values from 0 to 1. It rotates those above
 // tan(π/8) back by π/4, after which each term of the Taylor series gains over 2.5 bits.
 func (t Tensor) atanToOne() Tensor {
-	turned := t.Greater(math.Sqrt2 - 1)
-	u := Choose(turned, t.Sub(1).Div(t.Add(1)), t)
+	rotated := t.Greater(math.Sqrt2 - 1)
+	u := Choose(rotated, t.Sub(1).Div(t.Add(1)), t)
 	coefficient := func(k int) float64 { return float64(1-k%2*2) / float64(2*k+1) }
 	terms := formatOf(t.DType()).mantissa * 2 / 5
 	square, series := u.Square(), u.Scalar(coefficient(terms))
@@ -61,7 +61,7 @@ func (t Tensor) atanToOne() Tensor {
 		series = series.Mul(square).Add(coefficient(k))
 	}
 	angle := series.Mul(square).Mul(u).Add(u)
-	return Choose(turned, angle.Add(math.Pi/4), angle)
+	return Choose(rotated, angle.Add(math.Pi/4), angle)
 }
 
 // negatedBy returns -t where sign is negative, and t elsewhere.

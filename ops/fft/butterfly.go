@@ -66,8 +66,8 @@ func (a pair) times(b pair) pair {
 	return pair{a.re.times(b.re).plus(a.im.times(b.im).neg()), a.re.times(b.im).plus(a.im.times(b.re))}
 }
 
-// turned multiplies by root(k, n).
-func (a pair) turned(k, n int) pair {
+// twiddled multiplies by root(k, n).
+func (a pair) twiddled(k, n int) pair {
 	if 4*k%n == 0 {
 		for range 3 * (4 * k / n) % 4 {
 			a = a.timesI()
@@ -114,7 +114,7 @@ func factoredButterfly(x []pair, a int, coprime bool) []pair {
 		}
 		for i, z := range butterfly(column) {
 			if !coprime {
-				z = z.turned(i*j, n)
+				z = z.twiddled(i*j, n)
 			}
 			rows[i] = append(rows[i], z)
 		}

@@ -13,8 +13,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -57,10 +57,7 @@ func build(x ops.Tensor, isComplex bool, axes []int, transform func(ops.Tensor, 
 	if isComplex {
 		x = checkComplex(x)
 	}
-	if x.Err() != nil {
-		return x.Errorf("%w", x.Err())
-	}
-	if !x.DType().IsFloat() {
+	if x.Err() != nil || !x.DType().IsFloat() {
 		return x.Errorf("%v is not of floats", x)
 	}
 	sizes := x.Shape()
@@ -82,11 +79,7 @@ func build(x ops.Tensor, isComplex bool, axes []int, transform func(ops.Tensor, 
 			return x.Errorf("axis %d of %v must have a constant length from 1 to %d", axes[i], x, MaxLength)
 		}
 	}
-	working := x.DType()
-	if working != graph.Float64 {
-		working = graph.Float32
-	}
-	x.Graph().At(x.Graph().Here(), func() { y = transform(x.Cast(working), axes).Cast(x.DType()) })
+	x.Graph().At(x.Graph().Here(), func() { y = transform(compose.Wide(x), axes).Cast(x.DType()) })
 	return y
 }
 
@@ -133,9 +126,9 @@ func along(z ops.Tensor, axis, n int, transform func(lanes int, z ops.Tensor) op
 		y = transform(1, z.Reshape(outer, sizes[axis], inner, 2).SwapAxes(2, 3)).SwapAxes(2, 3)
 	case axis < last-1:
 		return along(z.MoveAxis(axis, -2), last-1, n, transform).MoveAxis(-2, axis)
-	case !isBelow(outer, 4*lanes) && gainsByTurning(n, lanes): // across many signals, which are transposed before and after
-		turned := z.Reshape(1, outer, sizes[axis], 2).MoveAxis(1, -1).Contiguous()
-		y = transform(1, turned).Contiguous().MoveAxis(-1, 1)
+	case !isBelow(outer, 4*lanes) && gainsByTransposing(n, lanes): // across many signals, which are transposed before and after
+		transposed := z.Reshape(1, outer, sizes[axis], 2).MoveAxis(1, -1).Contiguous()
+		y = transform(1, transposed).Contiguous().MoveAxis(-1, 1)
 		return y.Reshape(sizes.With(axis, y.Dim(2)))
 	default: // along each signal
 		y = transform(lanes, z.Reshape(outer, sizes[axis], 2, 1))
@@ -149,9 +142,9 @@ func isBelow(size shape.Dim, limit int) bool {
 	return constant && n < limit
 }
 
-func gainsByTurning(n, lanes int) bool {
+func gainsByTransposing(n, lanes int) bool {
 	if math.IsInf(planFor(n, 1).work, 1) {
 		n = convolutionLength(2*n - 1)
 	}
-	return n <= longestTurned && planFor(n, 1).work+turningWork < planFor(n, lanes).work
+	return n <= longestAcross && planFor(n, 1).work+acrossWork < planFor(n, lanes).work
 }

@@ -6,19 +6,19 @@ import (
 )
 
 const (
-	largestRadix = 25 // of a composite butterfly; more values would not stay in registers
-	largestPrime = 47 // that has a butterfly; other lengths become convolutions
-	vectorBytes  = 64 // of the widest target, for which the radices are chosen
+	largestRadix = 25 // a composite butterfly with more values would not stay in registers
+	largestPrime = 47 // a length with a larger prime factor becomes a convolution
+	vectorBytes  = 64 // the radices are chosen for the widest target
 
-	// Instructions for each complex number.
-	passWork      = 8.0  // that goes through memory, with its twiddles
-	transposeWork = 10.0 // that changes lanes
-	spillWork     = 0.3  // for each number that a butterfly has beyond a dozen
-	turningWork   = 24.0 // that is transposed before and after
+	// Costs, in instructions for each complex number.
+	passWork      = 8.0  // a trip through memory, with its twiddles
+	transposeWork = 10.0 // a change of lanes
+	spillWork     = 0.3  // spills, for each number that a butterfly has beyond a dozen
+	acrossWork    = 24.0 // the transposes before and after, if vectors run across signals
 
-	longestTable  = 1 << 17 // of twiddles
-	finestSteps   = 256     // between two entries of a longer one, at least
-	longestTurned = 512     // signals, of which a vector of each stays in the nearest caches
+	longestTable  = 1 << 17 // a longer table of twiddles is split into coarse steps and corrections
+	finestSteps   = 256     // the least number of corrections to each coarse step
+	longestAcross = 512     // vectors run across signals only up to this length, so that they stay in the nearest caches
 )
 
 // A plan lists the radices of the passes that transform one length.

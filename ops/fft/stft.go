@@ -2,6 +2,7 @@ package fft
 
 import (
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -28,7 +29,7 @@ func ISTFT(z, window ops.Tensor, hop int) ops.Tensor {
 		return frames
 	}
 	weights := overlapAdd(window.Square().Expand(frames.Dim(-2), n), n, hop)
-	return overlapAdd(frames, n, hop).Div(ops.Choose(weights.Equal(0), 1, weights))
+	return overlapAdd(frames, n, hop).Div(compose.Divisor(weights))
 }
 
 func frameLength(x, window ops.Tensor, hop int) (int, bool) {

@@ -33,14 +33,20 @@ func dependents(n *graph.Node, operands []bool) (inputs, results []bool) {
 				results[i] = results[i] || s.of(o.Node).varies
 			}
 		}
-		grown = false
-		for i := range n.Attrs.Control.Carried {
-			grown = grown || results[i] && !inputs[i]
-			inputs[i] = inputs[i] || results[i]
-			results[i] = inputs[i]
-		}
+		grown = joinCarried(n, inputs, results)
 	}
 	return inputs, results
+}
+
+// joinCarried is the back edge of a dataflow analysis of a loop. What is carried is both an input and a result, so a flag
+// that is assumed at one end, or found at the other, holds at both. It reports whether more must now be assumed.
+func joinCarried(n *graph.Node, assumed, found []bool) (grown bool) {
+	for i := range n.Attrs.Control.Carried {
+		grown = grown || found[i] && !assumed[i]
+		assumed[i] = assumed[i] || found[i]
+		found[i] = assumed[i]
+	}
+	return grown
 }
 
 // passControl visits n if it has to do with control flow, and reports whether it has.

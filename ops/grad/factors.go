@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -31,10 +32,10 @@ func runningProduct(s step) ops.Tensor {
 	g, isZero := stretch(s.g, axis, s.Shape[axis]), x.Equal(0)
 	firstZero := isZero.And(isZero.CumSum(axis).Equal(1))
 	skipping := sumFromEnd(g.Mul(ops.Choose(firstZero, 1, x).CumProd(axis)), axis)
-	quick := ops.Choose(firstZero, skipping, sumFromEnd(g.Mul(s.y), axis).Div(nonzero(x)))
+	quick := ops.Choose(firstZero, skipping, sumFromEnd(g.Mul(s.y), axis).Div(compose.Divisor(x)))
 
 	// An element's cotangent is the product before it times r, where r[i] = g[i] + x[i+1]*r[i+1].
-	x = x.Cast(tally(x))
+	x = compose.Wide(x)
 	r, link := g.Cast(x.DType()), ahead(x, axis, one, 0)
 	for distance := range doublings(s.Shape[axis]) {
 		r, link = link.Mul(ahead(r, axis, distance, 0)).Add(r), link.Mul(ahead(link, axis, distance, 0))
@@ -48,7 +49,7 @@ func otherUpdates(s step) ops.Tensor {
 	n := updates.Dim(axis)
 	targets := stretch(places(updates, axis, s.Shape[axis]).Gather(axis, s.x(1)), axis, n) // none is negative
 	order := targets.ArgSort(axis)
-	targets, sorted := targets.Sort(axis), updates.Cast(tally(updates)).Gather(axis, order)
+	targets, sorted := targets.Sort(axis), compose.Wide(updates).Gather(axis, order)
 	after := productAfter(sorted, targets, axis)
 	before := productAfter(sorted.Flip(axis), targets.Flip(axis), axis).Flip(axis)
 	return scatterAdd(sorted.FullLike(0), axis, order, before.Mul(after)).Cast(s.DType)
@@ -82,5 +83,3 @@ func ahead(t ops.Tensor, axis int, distance shape.Dim, fill int) ops.Tensor {
 	distance = distance.Min(n)
 	return primitive(graph.Slice, graph.Attrs{Axis: axis, Start: distance, Count: n, Step: 1}, t.PadWith(axis, 0, distance, fill))
 }
-
-func nonzero(t ops.Tensor) ops.Tensor { return ops.Choose(t.Equal(0), 1, t) }

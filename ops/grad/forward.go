@@ -54,12 +54,7 @@ func feeders(n *graph.Node, results []bool) []bool {
 				operands[i] = operands[i] || feeds
 			}
 		}
-		grown = false
-		for i := range n.Attrs.Control.Carried {
-			grown = grown || operands[i] && !results[i]
-			results[i] = results[i] || operands[i]
-			operands[i] = results[i]
-		}
+		grown = joinCarried(n, results, operands)
 	}
 	return operands
 }

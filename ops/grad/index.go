@@ -5,6 +5,8 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 )
 
 func scatterAdd(x ops.Tensor, axis int, indices, updates ops.Tensor) ops.Tensor {
@@ -96,11 +98,12 @@ func scatter(s step, i int) ops.Tensor {
 		}
 		zeros := func(t ops.Tensor) ops.Tensor { return t.Equal(0).Cast(graph.Int32) }
 		noOtherZero := picked(like(graph.Add, zeros(x), zeros(updates))).Equal(zeros(updates))
-		quick := ops.Choose(noOtherZero, picked(like(graph.Mul, nonzero(x), nonzero(updates))).Div(nonzero(updates)), 0)
+		quick := ops.Choose(noOtherZero, picked(like(graph.Mul, compose.Divisor(x), compose.Divisor(updates))).Div(compose.Divisor(updates)), 0)
 		return picked(s.g).Mul(quick.WithGradientOf(picked(x).Mul(otherUpdates(s))))
 	case graph.Min, graph.Max:
-		winners := like(graph.Add, attains(x, s.y).Cast(tally(x)), attains(updates, picked(s.y)).Cast(tally(x)))
-		return ops.Choose(attains(s.x(i), own(s.y)), own(s.g.Cast(tally(x)).Div(winners).Cast(s.DType)), 0)
+		wide := dtypes.Working(s.DType)
+		winners := like(graph.Add, attains(x, s.y).Cast(wide), attains(updates, picked(s.y)).Cast(wide))
+		return ops.Choose(attains(s.x(i), own(s.y)), own(s.g.Cast(wide).Div(winners).Cast(s.DType)), 0)
 	}
 	if i == 0 {
 		return like(0, s.g.Expand(s.Shape), updates.FullLike(0))

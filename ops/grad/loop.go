@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -22,7 +23,7 @@ func (s sweep) loopBack(n *graph.Node) {
 			return
 		}
 	}
-	p := settle(n, wanted, uses, twinsOf(n.Args[:c.Carried], results))
+	p := settle(n, wanted, uses, sharedRegions(n.Args[:c.Carried], results))
 	if g.Err() != nil {
 		return
 	}
@@ -38,36 +39,37 @@ func (s sweep) loopBack(n *graph.Node) {
 	}
 }
 
-// settle differentiates a loop's body until it gives what is carried no more than it was built to take. It widens uses to that.
-func settle(n *graph.Node, wanted []bool, uses []use, twins map[int]int) *pullback {
+// settle differentiates a loop's body, and widens the uses of what is carried, until they reach a fixed point: each
+// cotangent that a step gives then has a form that the next step was built to take.
+func settle(n *graph.Node, wanted []bool, uses []use, shared map[int]int) *pullback {
 	for g := n.Graph(); ; {
-		p := pullBack(g, n.Bodies()[0], wanted, uses, twins)
+		p := pullBack(g, n.Bodies()[0], wanted, uses, shared)
 		if g.Err() != nil {
 			return p
 		}
-		before, paired := slices.Clone(uses), len(twins)
+		before, paired := slices.Clone(uses), len(shared)
 		for i := range n.Attrs.Control.Carried {
 			uses[i] |= p.accounts[i].use()
 		}
-		maps.DeleteFunc(twins, func(i, j int) bool { return !p.accounts[i].isUsedAs(p.accounts[j]) })
-		if slices.Equal(before, uses) && len(twins) == paired {
+		maps.DeleteFunc(shared, func(i, j int) bool { return !p.accounts[i].isUsedAs(p.accounts[j]) })
+		if slices.Equal(before, uses) && len(shared) == paired {
 			return p
 		}
 	}
 }
 
-// twinsOf pairs the carried values that start out used in the same region. If steps keep it so, as with the two
+// sharedRegions maps each carried value to the first that starts out used in the same region. If steps keep it so, as with the two
 // states of an LSTM, a choice of rows stays one bool a row.
-func twinsOf(carried []*graph.Node, results []account) map[int]int {
-	twins := map[int]int{}
+func sharedRegions(carried []*graph.Node, results []account) map[int]int {
+	shared := map[int]int{}
 	for i, x := range carried {
 		for j := i - 1; j >= 0; j-- {
 			if carried[j].DType == x.DType && slices.Equal(carried[j].Shape, x.Shape) && results[i].isUsedAs(results[j]) {
-				twins[i] = j
+				shared[i] = j
 			}
 		}
 	}
-	return twins
+	return shared
 }
 
 func (a account) isUsedAs(b account) bool {
@@ -116,14 +118,14 @@ type reversal struct {
 	loop  *graph.Node
 	kinds []kind // by ID
 
-	steady  copier                     // gives what is the same in every step
-	over    []*graph.Node              // what a step is given a slice of
-	stacks  map[*graph.Node]ops.Tensor // those, and once the loop is built those of stacked
-	carried []carry
-	summed  []*graph.Node // over the steps, as they go
-	stacked []*graph.Node
+	invariant copier                     // gives what is the same in every step
+	over      []*graph.Node              // what a step is given a slice of
+	stacks    map[*graph.Node]ops.Tensor // the stacks of over, and once the loop is built those of stacked
+	carried   []carry
+	summed    []*graph.Node // what the loop adds up as it goes
+	stacked   []*graph.Node // what it stacks
 
-	sums   map[*graph.Node]later
+	sums   map[*graph.Node]thunk
 	defers map[*graph.Node]bool
 	totals []ops.Tensor // of summed, once the loop is built
 }
@@ -158,7 +160,7 @@ func reverse(n *graph.Node, p *pullback, results []account, uses, operandUses []
 		}
 	}
 	r.store(r.residuals(slices.Concat(inner...)))
-	pending := make([][]later, len(n.Args))
+	pending := make([][]thunk, len(n.Args))
 	for i := c.Carried; i < len(n.Args); i++ {
 		if i < c.Carried+c.Sliced {
 			pending[i] = each(inner[i], r.rows)
@@ -168,7 +170,7 @@ func reverse(n *graph.Node, p *pullback, results []account, uses, operandUses []
 	}
 	last := r.build()
 	for i := 0; i < len(outer) && g.Err() == nil; i++ {
-		if outer[i] = each(pending[i], later.get); i < c.Carried {
+		if outer[i] = each(pending[i], thunk.get); i < c.Carried {
 			outer[i], last = last[:len(inner[i])], last[len(inner[i]):]
 		}
 	}
@@ -177,17 +179,17 @@ func reverse(n *graph.Node, p *pullback, results []account, uses, operandUses []
 
 func newReversal(n *graph.Node, p *pullback) *reversal {
 	c := n.Attrs.Control
-	r := &reversal{pullback: p, loop: n, kinds: make([]kind, len(p.g.All())), steady: newCopier(n.Graph(), nil, nil),
-		stacks: map[*graph.Node]ops.Tensor{}, sums: map[*graph.Node]later{}, defers: map[*graph.Node]bool{}}
+	r := &reversal{pullback: p, loop: n, kinds: make([]kind, len(p.g.All())), invariant: newCopier(n.Graph(), nil, nil),
+		stacks: map[*graph.Node]ops.Tensor{}, sums: map[*graph.Node]thunk{}, defers: map[*graph.Node]bool{}}
 	for i, x := range p.inputs {
 		switch {
 		case i >= c.Carried+c.Sliced || i < c.Carried && p.outputs[i] == x:
-			r.steady.image[x] = n.Args[i]
+			r.invariant.image[x] = n.Args[i]
 		case i >= c.Carried:
 			r.slice(x, ops.Wrap(n.Args[i]))
 			fallthrough
 		default:
-			r.kinds[x.ID()] = stepwise
+			r.kinds[x.ID()] = perStep
 		}
 	}
 	r.classify()
@@ -205,12 +207,12 @@ func (r *reversal) build() []ops.Tensor {
 		Count:    r.loop.Attrs.Count,
 		Backward: !r.loop.Attrs.Descending,
 		Carried: slices.Concat(each(r.carried, func(c carry) ops.Tensor { return c.initial }),
-			each(r.summed, func(n *graph.Node) ops.Tensor { return ops.Zeros(g, tally(ops.Wrap(n)), n.Shape) })),
+			each(r.summed, func(n *graph.Node) ops.Tensor { return ops.Zeros(g, dtypes.Working(n.DType), n.Shape) })),
 		Over: each(r.over, func(n *graph.Node) ops.Tensor { return r.stacks[n] }),
 	}
 	last, stacks := loop.Run(func(carried, slices []ops.Tensor) (next, results []ops.Tensor) {
 		c := newCopier(g, r.over, slices)
-		maps.Copy(c.image, r.steady.image)
+		maps.Copy(c.image, r.invariant.image)
 		c.bind(each(r.carried, func(c carry) ops.Tensor { return ops.Wrap(c.input) }), carried)
 		next = c.copy(each(r.carried, func(c carry) *graph.Node { return c.next })...)
 		for i, term := range c.copy(r.summed...) {

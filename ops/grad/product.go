@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -171,7 +172,7 @@ func (p *product) settle(a *axis) {
 func (p *product) sum() ops.Tensor {
 	p.takeSlides()
 	var kept []int
-	sizes := ones(len(p.axes))
+	sizes := compose.Ones(len(p.axes))
 	for i, a := range p.axes {
 		for _, loop := range a.loops {
 			kept, sizes[i] = append(kept, loop), sizes[i].Mul(p.loops[loop])

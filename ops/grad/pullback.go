@@ -102,8 +102,8 @@ type pullback struct {
 }
 
 // pullBack differentiates a body with respect to some of its inputs, for outputs that are used in the given ways.
-// Twins maps some of the outputs to earlier ones that are known to be used in the same region.
-func pullBack(g, body *graph.Graph, wanted []bool, uses []use, twins map[int]int) *pullback {
+// shared maps some of the outputs to earlier ones that are known to be used in the same region.
+func pullBack(g, body *graph.Graph, wanted []bool, uses []use, shared map[int]int) *pullback {
 	p := &pullback{scratch: scratchOf(g, body), seeds: make([]flow, len(uses))}
 	for i, u := range uses {
 		if y := body.Outputs()[i].Node; u.width() > 0 {
@@ -122,8 +122,8 @@ func pullBack(g, body *graph.Graph, wanted []bool, uses []use, twins map[int]int
 			s.receive(p.outputs[i], u, p.seeds[i])
 			continue
 		}
-		if twin, ok := twins[i]; ok && uses[twin] == u {
-			regions[i] = regions[twin]
+		if earlier, ok := shared[i]; ok && uses[earlier] == u {
+			regions[i] = regions[earlier]
 		} else {
 			regions[i] = counted(p.seeds[i][1])
 		}

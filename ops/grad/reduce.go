@@ -5,6 +5,8 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -16,20 +18,12 @@ func reduce(s step, _ int) ops.Tensor {
 	case s.Attrs.Combine == graph.Mul:
 		return s.g.Mul(productOfOthers(x, axes))
 	}
-	won := attains(x, s.y)
-	return ops.Choose(won, s.g.Cast(tally(x)).Div(won.Cast(tally(x)).Sum(append(slices.Clip(axes), ops.KeepDims)...).Maximum(1)).Cast(s.DType), 0)
+	won, wide := attains(x, s.y), dtypes.Working(s.DType)
+	return ops.Choose(won, s.g.Cast(wide).Div(won.Cast(wide).Sum(append(slices.Clip(axes), ops.KeepDims)...).Maximum(1)).Cast(s.DType), 0)
 }
 
 // attains reports which elements gave a maximum or a minimum. They share its gradient evenly.
 func attains(x, extreme ops.Tensor) ops.Tensor { return x.Equal(extreme).Or(x.IsNaN()) }
-
-// tally returns a float dtype in which to count or multiply elements of x.
-func tally(x ops.Tensor) graph.DType {
-	if x.DType().Size() < 4 {
-		return graph.Float32
-	}
-	return x.DType()
-}
 
 func otherAxes(rank int, axes []int) (others []int) {
 	for axis := range rank {
@@ -56,9 +50,5 @@ func sumFromEnd(t ops.Tensor, axis int) ops.Tensor { return t.Flip(axis).CumSum(
 
 // places counts up to size along one axis of a tensor of t's rank.
 func places(t ops.Tensor, axis int, size shape.Dim) ops.Tensor {
-	dtype := graph.Int64
-	if _, most := size.Range(); most < 1<<30 {
-		dtype = graph.Int32
-	}
-	return ops.Arange(t.Graph(), dtype, size).Reshape(ones(t.Rank()).With(axis, size))
+	return ops.Arange(t.Graph(), dtypes.Counting(size), size).Reshape(compose.Ones(t.Rank()).With(axis, size))
 }

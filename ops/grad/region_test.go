@@ -49,7 +49,7 @@ func TestWhereShieldsEveryDerivative(t *testing.T) {
 		"carried rows": func(x, w T) T {
 			return ops.For(3, x.Sqrt(), func(_, c T) T { return c.MatMul(w.Transpose().MatMul(w)).Mul(0.1).Tanh() })
 		},
-		"twins that part": func(x, w T) T {
+		"carried values whose regions part": func(x, w T) T {
 			_, y := ops.Scan(1, []T{w.At(1, 0), x.Sqrt().At(1, 2)}, x.Sqrt().Mul(w), func(c []T, x T) ([]T, T) {
 				return []T{c[1].Mul(x).Sin(), c[0].Flip(0).Mul(w.At(1, 1))}, c[0].Mul(x)
 			})

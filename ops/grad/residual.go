@@ -12,10 +12,10 @@ import (
 type kind uint8
 
 const (
-	steady   kind = iota // operands that every step sees whole, at most
-	fallible             // those too, but it may fail the run, and so must not be computed unless a step is taken
-	stepwise             // what the forward loop carries or slices
-	backward             // a cotangent
+	invariant kind = iota // operands that every step sees whole, at most
+	fallible              // those too, but it may fail the run, and so must not be computed unless a step is taken
+	perStep               // what the forward loop carries or slices
+	backward              // a cotangent
 )
 
 func (r *reversal) classify() {
@@ -26,7 +26,7 @@ func (r *reversal) classify() {
 		if n.Op == graph.Gather || n.Op == graph.Scatter || n.Op == graph.Segments || n.Op.IsControl() {
 			r.kinds[id] = fallible
 		} else if n.Op == graph.Measure {
-			r.kinds[id] = stepwise
+			r.kinds[id] = perStep
 		}
 		for _, arg := range n.Needs() {
 			r.kinds[id] = max(r.kinds[id], r.kindOf(arg))
@@ -64,7 +64,7 @@ func (r *reversal) residuals(roots []*graph.Node) (stored []*graph.Node) {
 		}
 	}
 	for id, n := range nodes {
-		if _, sliced := r.stacks[n]; sliced || r.kindOf(n) != stepwise {
+		if _, sliced := r.stacks[n]; sliced || r.kindOf(n) != perStep {
 			continue
 		}
 		operands := 0.0

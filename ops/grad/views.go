@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -16,7 +17,7 @@ func reshape(s step, _ int) ops.Tensor {
 	if !slices.EqualFunc(from, kept, func(a, b int) bool { return s.Shape[a] == to[b] }) {
 		return s.g.Expand(s.Shape).Reshape(to)
 	}
-	sizes := ones(len(to))
+	sizes := compose.Ones(len(to))
 	for i, axis := range kept {
 		sizes[axis] = s.g.Dim(from[i])
 	}
@@ -71,7 +72,7 @@ func pad(s step, i int) ops.Tensor {
 	if i == 0 {
 		return unpad(s.Node, s.g, axis)
 	}
-	inside := ops.Full(s.Graph(), graph.Bool, true, ones(len(s.Shape)).With(axis, s.Args[0].Shape[axis]))
+	inside := ops.Full(s.Graph(), graph.Bool, true, compose.Ones(len(s.Shape)).With(axis, s.Args[0].Shape[axis]))
 	inside = primitive(graph.Pad, *s.Attrs, inside, inside.Scalar(false))
 	return sumTo(ops.Choose(inside, 0, s.g), s.Shape, nil)
 }

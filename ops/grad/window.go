@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -100,7 +101,7 @@ func (p *product) takeSlides() {
 		for i, f := range p.factors {
 			p.factors[i] = f.Flip(s.k)
 		}
-		p.apply(s.place, func(f ops.Tensor, axis int) ops.Tensor { return resize(f, axis, s.before, s.after) })
+		p.apply(s.place, func(f ops.Tensor, axis int) ops.Tensor { return compose.PadOrCrop(f, axis, s.before, s.after) })
 	}
 	for _, s := range p.slides {
 		p.apply(s.place, func(f ops.Tensor, axis int) ops.Tensor {
@@ -127,13 +128,6 @@ func sumOfDiagonal(t ops.Tensor, axis, n int) (sum ops.Tensor) {
 		sum = plus(sum, t.Narrow(axis, i, 1).At(-1, i))
 	}
 	return sum
-}
-
-// resize adds zeros at each end of an axis, or drops elements if the margin is negative.
-func resize(t ops.Tensor, axis int, before, after shape.Dim) ops.Tensor {
-	var none shape.Dim
-	size := t.Dim(axis).Add(before).Add(after)
-	return t.Pad(axis, before.Max(none), after.Max(none)).Narrow(axis, before.Times(-1).Max(none), size)
 }
 
 // interleave deals with a stride, if it can, without spreading zeros between the windows. Place
@@ -163,7 +157,7 @@ func (p *product) interleave(view *graph.Node, along *axis, k int) bool {
 	}
 	if have := rounds.Times(stride); have != whole {
 		along.pending = append(along.pending, func(t ops.Tensor, axis int) ops.Tensor {
-			return resize(t, axis, shape.Const(0), whole.Sub(have))
+			return compose.PadOrCrop(t, axis, shape.Const(0), whole.Sub(have))
 		})
 	}
 	return true

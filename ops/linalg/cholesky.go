@@ -10,10 +10,7 @@ func Cholesky(a ops.Tensor) (l ops.Tensor) {
 		l = eliminate(a.WithGradientOf(a.Add(transposed(a)).Mul(0.5)))
 		l = l.Assert(diagonal(l).Greater(0), ErrNotPositiveDefinite)
 	})
-	if a.Err() != nil {
-		return none(a)
-	}
-	return l
+	return built(a, l)
 }
 
 // CholeskySolve returns the x for which l·lᵀ·x is b, given the l that Cholesky returns.

@@ -9,10 +9,10 @@ package linalg
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -33,8 +33,13 @@ func build(a ops.Tensor, f func()) {
 	}
 }
 
-// none returns the tensor that a function gives after a mistake.
-func none(a ops.Tensor) ops.Tensor { return a.Errorf("%w", a.Err()) }
+// built returns a result of build, or a tensor of a's graph with no value if a mistake kept it from being made.
+func built(a, result ops.Tensor) ops.Tensor {
+	if a.Err() != nil {
+		return a.Errorf("%w", a.Err())
+	}
+	return result
+}
 
 // square makes it a mistake for a not to be square, and gives both its axes the same size.
 func square(a ops.Tensor) ops.Tensor {
@@ -69,10 +74,7 @@ func solving(a, b ops.Tensor, solve func(b ops.Tensor) ops.Tensor) (x ops.Tensor
 			x = x.Squeeze(-1)
 		}
 	})
-	if a.Err() != nil {
-		return none(a)
-	}
-	return x
+	return built(a, x)
 }
 
 func batchOf(a ops.Tensor) shape.Shape { return a.Shape()[:a.Rank()-2] }
@@ -86,7 +88,7 @@ func identity(like ops.Tensor, rows, columns any) ops.Tensor {
 
 // places counts along an axis of a, and has a's rank.
 func places(a ops.Tensor, axis int) ops.Tensor {
-	sizes := slices.Repeat(shape.Of(1), a.Rank()).With(a.Rank()+axis, a.Dim(axis))
+	sizes := compose.Ones(a.Rank()).With(a.Rank()+axis, a.Dim(axis))
 	return ops.Arange(a.Graph(), graph.Int64, a.Dim(axis)).Reshape(sizes)
 }
 
@@ -103,10 +105,8 @@ func maskedProduct(a, b, mask ops.Tensor) ops.Tensor {
 	return ops.Where(mask, a.Unsqueeze(-1).Mul(b.Unsqueeze(-3)), 0).Sum(-2)
 }
 
-// nonZero replaces zeros with ones, for a divisor whose quotient is then not used.
-func nonZero(a ops.Tensor) ops.Tensor { return ops.Choose(a.Equal(0), 1, a) }
-
-// Blocks. A loop takes one row or column at each step, and products do the rest. Those are written out, so their number is bounded.
+// Within a block of leafSize, a loop takes one row or column at each step. Products join the blocks.
+// They are written out in the graph, so the number of blocks is bounded.
 const (
 	leafSize   = 32
 	mostBlocks = 16

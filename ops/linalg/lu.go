@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 )
 
 // LU factorises square matrices with partial pivoting. l is lower triangular with ones on its diagonal, u is upper
@@ -14,10 +15,7 @@ func LU(a ops.Tensor) (l, u, rows ops.Tensor) {
 		f := factorise(a)
 		l, u, rows = f.l, f.u, f.rows.Squeeze(-1)
 	})
-	if a.Err() != nil {
-		return none(a), none(a), none(a)
-	}
-	return l, u, rows
+	return built(a, l), built(a, u), built(a, rows)
 }
 
 // Solve returns the x for which a·x is b. The run fails with ErrSingular if elimination meets a pivot that is exactly zero.
@@ -34,10 +32,7 @@ func Solve(a, b ops.Tensor) ops.Tensor {
 func Inverse(a ops.Tensor) (inverse ops.Tensor) {
 	a = square(a)
 	build(a, func() { inverse = Solve(a, identity(a, a.Dim(-1), a.Dim(-1))) })
-	if a.Err() != nil {
-		return none(a)
-	}
-	return inverse
+	return built(a, inverse)
 }
 
 // Det returns the determinants.
@@ -58,10 +53,7 @@ func signedPivots(a ops.Tensor) (sign, pivots ops.Tensor) {
 		f := factorise(a)
 		sign, pivots = f.sign.Squeeze(-2, -1), diagonal(f.u)
 	})
-	if a.Err() != nil {
-		return none(a), none(a)
-	}
-	return sign, pivots
+	return built(a, sign), built(a, pivots)
 }
 
 func unitLower(both ops.Tensor) ops.Tensor {
@@ -130,7 +122,7 @@ func factoriseColumns(a ops.Tensor) factors {
 			return ops.Choose(i.Equal(j), x.Gather(-1, best), ops.Choose(i.Equal(best), x.Narrow(-1, j, 1), x))
 		}
 		below, moved := i.Greater(j), swapped(rest)
-		multiples := swapped(column).Div(nonZero(column.Gather(-1, best)))
+		multiples := swapped(column).Div(compose.Divisor(column.Gather(-1, best)))
 		reduced := ops.Choose(k.Equal(j), multiples, moved.Sub(rest.Gather(-1, best).Mul(multiples)))
 		return []ops.Tensor{ops.Choose(below.And(k.GreaterEqual(j)), reduced, moved), swapped(rows), ops.Choose(best.Equal(j), sign, sign.Neg())}
 	}))

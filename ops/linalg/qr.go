@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -14,10 +15,7 @@ func QR(a ops.Tensor) (q, r ops.Tensor) {
 		signs := ops.Choose(diagonal(r.Narrow(-1, 0, k)).Less(0), a.Scalar(-1), 1)
 		q, r = q.Mul(signs.Unsqueeze(-2)), r.Mul(signs.Unsqueeze(-1)).Triu(0)
 	})
-	if a.Err() != nil {
-		return none(a), none(a)
-	}
-	return q, r
+	return built(a, q), built(a, r)
 }
 
 // LeastSquares returns the x for which a·x is nearest to b. a has at least as many
@@ -59,8 +57,8 @@ func reflectColumns(a ops.Tensor, k shape.Dim) (h reflections, r ops.Tensor) {
 	i := places(a, -1)
 	a, v := ops.Scan(0, a, places(a, -2).Flatten().Narrow(0, 0, k), func(rest, j ops.Tensor) (next, v ops.Tensor) {
 		x := ops.Choose(i.GreaterEqual(j), rest.Narrow(-2, j, 1), 0)
-		x = x.Div(nonZero(x.Abs().Max(-1, ops.KeepDims).Detach())) // so that no square overflows or vanishes
-		norm, first := nonZero(x.Square().Sum(-1, ops.KeepDims)).Sqrt(), x.Narrow(-1, j, 1)
+		x = x.Div(compose.Divisor(x.Abs().Max(-1, ops.KeepDims).Detach())) // so that no square overflows or vanishes
+		norm, first := compose.Divisor(x.Square().Sum(-1, ops.KeepDims)).Sqrt(), x.Narrow(-1, j, 1)
 		norm = ops.Choose(first.Less(0), norm.Neg(), norm)
 		lead := first.Add(norm)
 		v = ops.Choose(i.Equal(j), lead, x)

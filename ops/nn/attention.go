@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -47,7 +48,7 @@ func Attention(q, k, v ops.Tensor, o AttentionOptions) ops.Tensor {
 	}
 	total := weights.Sum(-1, ops.KeepDims)
 	if mayBeBlind {
-		total = ops.Choose(total.Equal(0), 1, total)
+		total = compose.Divisor(total)
 	}
 	return Dropout(weights, o.Key, o.Dropout).MatMul(floats(v)).Div(total).Cast(q.DType())
 }
@@ -79,7 +80,7 @@ func (o AttentionOptions) hide(scores ops.Tensor) (masked, visible ops.Tensor) {
 	switch mask := o.Mask; {
 	case !given(mask):
 	case scores.Scalar(mask).Expand(scores.Shape()).DType() != graph.Bool:
-		scores = scores.Add(wide(mask))
+		scores = scores.Add(compose.Wide(mask))
 	case given(visible):
 		visible = visible.And(mask)
 	default:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -27,7 +28,7 @@ func Conv(x, weight, bias ops.Tensor, o ConvOptions) ops.Tensor {
 	}
 	kernel := kernelSizes(x, weight)
 	weight = matching(x, "weight", weight, append(shape.Shape{weight.Dim(0), perGroup(x, x.Dim(1), o.groups())}, kernel...)...)
-	y := correlate(windows(wide(x), slides(x, kernel, o), 0), inGroups(weight, 0, o.groups()), o.groups())
+	y := correlate(windows(compose.Wide(x), slides(x, kernel, o), 0), inGroups(weight, 0, o.groups()), o.groups())
 	return channelAffine(x, y, None, bias)
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -85,7 +86,7 @@ func (s Scope) BatchNorm(x ops.Tensor, epsilon float64) ops.Tensor {
 	defer s.layer()()
 	const momentum = 0.1
 	weight, bias := s.gain(x, 1)
-	channels, dtype := s.constant(x, "running_mean", x.Dim(1)), wide(x).DType()
+	channels, dtype := s.constant(x, "running_mean", x.Dim(1)), compose.Wide(x).DType()
 	runningMean := s.Buffer("running_mean", Fill(0), channels...).Cast(dtype)
 	runningVariance := s.Buffer("running_var", Fill(1), channels...).Cast(dtype)
 	if !s.training || x.Err() != nil {

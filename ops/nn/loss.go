@@ -1,6 +1,9 @@
 package nn
 
-import "github.com/weft-tensor/weft/ops"
+import (
+	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
+)
 
 // Losses are not reduced, so that they can be weighted or masked first. Mean gives PyTorch's default,
 // except where labels are ignored: see MeanCrossEntropy.
@@ -28,7 +31,7 @@ func miss(prediction, target ops.Tensor) ops.Tensor {
 }
 
 func targetOf(prediction, target ops.Tensor) ops.Tensor {
-	return matching(floats(prediction), "target", wide(target), prediction.Shape()...)
+	return matching(floats(prediction), "target", compose.Wide(target), prediction.Shape()...)
 }
 
 // CrossEntropy returns the loss of each row of logits, whose last axis is the classes. The target is a

@@ -19,6 +19,7 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -30,7 +31,7 @@ func given(t ops.Tensor) bool { return t.Graph() != nil }
 // Linear returns x times the transpose of weight, which is [out, in], plus bias, which is [out] or None.
 func Linear(x, weight, bias ops.Tensor) ops.Tensor {
 	weight = matching(x, "weight", weight, weight.Dim(0), x.Dim(-1))
-	y := wide(x).MatMul(weight.Transpose())
+	y := compose.Wide(x).MatMul(weight.Transpose())
 	if given(bias) {
 		y = y.Add(matching(x, "bias", bias, weight.Dim(0)))
 	}
@@ -77,23 +78,15 @@ func changes(n *graph.Node, seen map[*graph.Node]bool) bool {
 		slices.ContainsFunc(n.Args, func(arg *graph.Node) bool { return changes(arg, seen) })
 }
 
-// wide returns t in the dtype that its arithmetic is done in.
-func wide(t ops.Tensor) ops.Tensor {
-	if d := t.DType(); d == graph.Float16 || d == graph.BFloat16 {
-		return t.Cast(graph.Float32)
-	}
-	return t
-}
-
-// floats is wide for the functions that take nothing but floats.
+// floats is compose.Wide for the functions that take nothing but floats.
 func floats(t ops.Tensor) ops.Tensor {
 	if !t.DType().IsFloat() {
 		return t.Errorf("%v is not of floats; cast it first", t)
 	}
-	return wide(t)
+	return compose.Wide(t)
 }
 
-// matching returns wide(t) if t has x's dtype and the given sizes. Left to
+// matching returns compose.Wide(t) if t has x's dtype and the given sizes. Left to
 // the arithmetic, widening would hide a wrong dtype, and broadcasting a size of 1.
 func matching(x ops.Tensor, role string, t ops.Tensor, sizes ...shape.Dim) ops.Tensor {
 	return fitting(x, role, t, x.DType(), sizes...)
@@ -110,7 +103,7 @@ func fitting(x ops.Tensor, role string, t ops.Tensor, dtype graph.DType, sizes .
 	for axis, size := range sizes {
 		t = t.Require(shape.Condition{A: t.Dim(axis), B: size}, mismatch, details...)
 	}
-	return wide(t)
+	return compose.Wide(t)
 }
 
 // perChannel is matching for one value a channel, shaped to broadcast against x. None stays None.

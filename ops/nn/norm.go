@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 )
 
 // Epsilon is what PyTorch's norms add to the variance by default.
@@ -35,7 +36,7 @@ func GroupNorm(x ops.Tensor, groups int, weight, bias ops.Tensor, epsilon float6
 // They are float32 or of x's dtype.
 func BatchNorm(x, mean, variance, weight, bias ops.Tensor, epsilon float64) ops.Tensor {
 	y := floats(x)
-	mean, variance = perChannel(y, "mean", wide(mean), x.Dim(1)), perChannel(y, "variance", wide(variance), x.Dim(1))
+	mean, variance = perChannel(y, "mean", compose.Wide(mean), x.Dim(1)), perChannel(y, "variance", compose.Wide(variance), x.Dim(1))
 	return channelAffine(x, y.Sub(mean).Mul(variance.Add(epsilon).Rsqrt()), weight, bias)
 }
 

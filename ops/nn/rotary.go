@@ -51,9 +51,9 @@ func Rotary(x, positions ops.Tensor, o RotaryOptions) ops.Tensor {
 	}
 	angles = angles.Unsqueeze(within)
 	angles.Expand(pairs.Shape()) // a mistake if the positions would enlarge x
-	turned := pairs.Mul(angles.Cos()).Add(pairs.Flip(within).Mul(angles.Sin().Mul(signs))).Flatten(-2).Cast(x.DType())
+	rotated := pairs.Mul(angles.Cos()).Add(pairs.Flip(within).Mul(angles.Sin().Mul(signs))).Flatten(-2).Cast(x.DType())
 	if size == width {
-		return turned
+		return rotated
 	}
-	return ops.Concat(-1, turned, x.Slice(-1, size, nil))
+	return ops.Concat(-1, rotated, x.Slice(-1, size, nil))
 }

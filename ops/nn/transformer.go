@@ -31,7 +31,7 @@ func (o HeadOptions) keyWidth(x ops.Tensor) shape.Dim {
 func (s Scope) attend(q, k, v ops.Tensor, o HeadOptions) ops.Tensor {
 	q, k, v = SplitHeads(q, o.Heads), SplitHeads(k, o.keyHeads()), SplitHeads(v, o.keyHeads())
 	if o.Rotary != nil {
-		q, k = o.turned(q), o.turned(k)
+		q, k = o.rotated(q), o.rotated(k)
 	}
 	if o.Cache != nil {
 		k, v = o.Cache.Append(k, v)
@@ -40,7 +40,7 @@ func (s Scope) attend(q, k, v ops.Tensor, o HeadOptions) ops.Tensor {
 	return MergeHeads(Attention(q, k, v, AttentionOptions{Mask: o.Mask, Causal: o.Causal, Dropout: rate, Key: key}))
 }
 
-func (o HeadOptions) turned(x ops.Tensor) ops.Tensor {
+func (o HeadOptions) rotated(x ops.Tensor) ops.Tensor {
 	if o.Cache != nil {
 		return Rotary(x, o.Cache.Positions(x.Graph(), x.Dim(-2)), *o.Rotary)
 	}

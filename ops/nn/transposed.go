@@ -2,6 +2,7 @@ package nn
 
 import (
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -19,7 +20,7 @@ func ConvTranspose(x, weight, bias ops.Tensor, o ConvOptions) ops.Tensor {
 		s.after -= extra[i]
 		x = x.Require(shape.Condition{A: shape.Const(1), B: s.enlarged(x), AtMost: true}, "the padding crops away all of axis %d", s.axis)
 	}
-	y := spread(wide(x), inGroups(weight, 0, o.groups()).SwapAxes(1, 2), all, o.groups())
+	y := spread(compose.Wide(x), inGroups(weight, 0, o.groups()).SwapAxes(1, 2), all, o.groups())
 	for _, s := range all { // before any is cropped, so that they are one reshape
 		if s.hasPhases() {
 			y = y.Flatten(s.axis, s.axis+1)
@@ -55,7 +56,7 @@ func spread(x, filters ops.Tensor, slides []slide, groups int) ops.Tensor {
 	s, taps, length := slides[0], slides[0].axis+1, slides[0].enlarged(x)
 	if !s.hasPhases() {
 		reach := s.size.Plus(-1).Times(s.dilation)
-		x = padOrCrop(x.Dilate(s.axis, s.stride), s.axis, reach.Plus(-s.before), reach.Plus(-s.after))
+		x = compose.PadOrCrop(x.Dilate(s.axis, s.stride), s.axis, reach.Plus(-s.before), reach.Plus(-s.after))
 		return spread(x.Windows(s.axis, s.size, 1, s.dilation), filters.Flip(taps), slides[1:], groups)
 	}
 	var runs []ops.Tensor
@@ -65,15 +66,9 @@ func spread(x, filters ops.Tensor, slides []slide, groups int) ops.Tensor {
 		count, phases := (size-first+s.stride-1)/s.stride, min(s.stride-phase, (size-1-first)%s.stride+1, s.stride-first)
 		before, after := shape.Const(count-1-shift), length.CeilDiv(shape.Const(s.stride)).Sub(x.Dim(s.axis)).Plus(shift)
 		own := filters.Narrow(taps, first, (count-1)*s.stride+phases).Windows(taps, phases, s.stride, 1).Flip(taps)
-		y := spread(padOrCrop(x, s.axis, before, after).Windows(s.axis, count, 1, 1), own.MoveAxis(-1, out).Flatten(out, out+1), slides[1:], groups)
+		y := spread(compose.PadOrCrop(x, s.axis, before, after).Windows(s.axis, count, 1, 1), own.MoveAxis(-1, out).Flatten(out, out+1), slides[1:], groups)
 		y = y.Unflatten(1, groups, phases, filters.Dim(out)).MoveAxis(2, s.axis+2).Flatten(1, 2)
 		runs, phase = append(runs, y), phase+phases
 	}
 	return ops.Concat(s.axis+1, runs...)
-}
-
-// padOrCrop pads an axis with zeros, or crops it by a margin that is negative.
-func padOrCrop(x ops.Tensor, axis int, before, after shape.Dim) ops.Tensor {
-	var zero shape.Dim
-	return x.Pad(axis, before.Max(zero), after.Max(zero)).Narrow(axis, before.Times(-1).Max(zero), x.Dim(axis).Add(before).Add(after))
 }

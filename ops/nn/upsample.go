@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/ops/resample"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -73,7 +74,7 @@ func resized(x ops.Tensor, sizes []any) shape.Shape {
 	if spatialAxes(x) == 0 {
 		return nil
 	}
-	to := ops.Full(x.Graph(), graph.Bool, false, sizes...).Shape() // package ops knows the forms that a size takes
+	to := compose.Sizes(x.Graph(), sizes...)
 	if len(to) == 1 {
 		to = slices.Repeat(to, spatialAxes(x))
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/ops/grad"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 )
 
 // An Optimizer is an algorithm and its state: the learning rate, the number of steps taken, and the moments
@@ -107,9 +108,10 @@ func (o *Optimizer) Apply(parameters []*graph.State, gradients []ops.Tensor) {
 	for i, gradient := range gradients {
 		parts[i], gradients[i] = o.partFor(gradient)
 	}
-	for i, gradient := range o.clipped(gradients) {
+	o.clip(gradients)
+	for i, gradient := range gradients {
 		state, moved := parameters[i], parts[i]
-		p := parameter{value: wide(moved.read(state)), gradient: moved.spread(gradient)}
+		p := parameter{value: compose.Wide(moved.read(state)), gradient: moved.spread(gradient)}
 		p.moment = func(name string, next func(ops.Tensor) ops.Tensor) ops.Tensor {
 			moment := o.moment(state, name, gradient.DType())
 			return moved.assign(moment, next(moved.read(moment)))
@@ -168,16 +170,15 @@ func (o *Optimizer) moment(of *graph.State, name string, dtype graph.DType) *gra
 	return o.moments[key]
 }
 
-// clipped returns the gradients in the dtypes of their updates, within the limits that the options set.
-func (s settings) clipped(gradients []ops.Tensor) []ops.Tensor {
-	gradients = slices.Clone(gradients)
+// clip replaces each gradient by one within the limits that the options set. 16-bit floats become float32, in which moments do not underflow.
+func (s settings) clip(gradients []ops.Tensor) {
 	for i, g := range gradients {
-		if gradients[i] = wide(g); s.maxValue > 0 {
+		if gradients[i] = compose.Wide(g); s.maxValue > 0 {
 			gradients[i] = gradients[i].Clamp(-s.maxValue, s.maxValue)
 		}
 	}
 	if s.maxNorm == 0 {
-		return gradients
+		return
 	}
 	squares := ops.Zeros(gradients[0].Graph(), graph.Float64)
 	for _, g := range gradients {
@@ -187,13 +188,4 @@ func (s settings) clipped(gradients []ops.Tensor) []ops.Tensor {
 	for i, g := range gradients {
 		gradients[i] = g.Mul(scale.Cast(g.DType()))
 	}
-	return gradients
-}
-
-// wide casts 16-bit floats to float32, in which moments do not underflow.
-func wide(t ops.Tensor) ops.Tensor {
-	if t.DType().Size() == 2 {
-		return t.Cast(graph.Float32)
-	}
-	return t
 }

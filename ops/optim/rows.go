@@ -1,11 +1,11 @@
 package optim
 
 import (
-	"math"
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 )
 
 // A part is what a step moves of a parameter and of its moments.
@@ -56,10 +56,7 @@ func (s settings) partFor(gradient ops.Tensor) (part, ops.Tensor) {
 		updates = append(updates, ops.Wrap(n.Args[2]).Reshape(sizes.With(0, count)))
 	}
 	all, terms := ops.Concat(0, indices...), ops.Concat(0, updates...)
-	places := ops.Choose(all.Less(0), all.Add(sizes[0]), all)
-	if length, _ := sizes[0].Int(); length <= math.MaxInt32 { // narrow keys sort faster
-		places = places.Cast(graph.Int32)
-	}
+	places := ops.Choose(all.Less(0), all.Add(sizes[0]), all).Cast(dtypes.Counting(sizes[0])) // narrow keys sort faster
 	r := rows{all, places.Unique().Inverse}
 	return r, terms.FullLike(0).ScatterAdd(0, r.sums, terms)
 }
@@ -71,7 +68,8 @@ func (s settings) movesIdleRows() bool {
 
 // areFew reports whether moving only the scattered rows should be quicker than moving all.
 func areFew(scatters []*graph.Node) bool {
-	const usualCount, passes = 1024, 8 // of lookups, if that is symbolic; over their rows, to sort and sum them
+	const usualCount = 1024 // stands in for a symbolic number of lookups
+	const passes = 8        // that sorting and summing make over the rows that were looked up
 	count := 0.0
 	for _, n := range scatters {
 		if lookups, static := n.Args[2].Shape[0].Int(); static {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -24,7 +26,7 @@ type ResizeOptions struct {
 
 // Resize gives new sizes to consecutive axes of x, from axis on. A size is an integer or a shape.Dim.
 func Resize(x ops.Tensor, axis int, f Filter, o ResizeOptions, sizes ...any) ops.Tensor {
-	to := ops.Full(x.Graph(), graph.Bool, false, sizes...).Shape() // package ops knows the forms that a size takes
+	to := compose.Sizes(x.Graph(), sizes...)
 	axis, ok := firstOf(x, axis, len(to), f)
 	for i := 0; ok && i < len(to); i++ {
 		for _, size := range []shape.Dim{x.Dim(axis + i), to[i]} {
@@ -95,12 +97,13 @@ func firstOf(x ops.Tensor, axis, count int, f Filter) (int, bool) {
 	return first, x.Err() == nil
 }
 
-// floats returns x in the narrowest of float32 and float64 that holds it well.
+// floats returns x in the dtype that it is interpolated in. That of a mean would halve the lanes
+// for 8- and 16-bit integers, which float32 holds exactly.
 func floats(x ops.Tensor) ops.Tensor {
-	if d := x.DType(); d.Size() < 4 || d == graph.Float32 {
+	if x.DType().Size() < 4 {
 		return x.Cast(graph.Float32)
 	}
-	return x.Cast(graph.Float64)
+	return x.Cast(dtypes.Averaging(x.DType()))
 }
 
 // rounded returns x in a dtype. Halves round up, as they do in Pillow and OpenCV.

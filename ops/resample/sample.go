@@ -1,11 +1,12 @@
 package resample
 
 import (
-	"math"
 	"slices"
 
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -38,7 +39,7 @@ func Sample(x ops.Tensor, axis int, f Filter, o SampleOptions, coordinates ...op
 		s.add(axis+i, floats(at), o.Border)
 	}
 	if x.Err() != nil {
-		return x.Errorf("cannot sample")
+		return x.Errorf("%w", x.Err())
 	}
 	return rounded(s.gather(), x.DType())
 }
@@ -88,10 +89,7 @@ func (b Border) folded(at ops.Tensor, size shape.Dim) ops.Tensor {
 func (s *sampling) gather() ops.Tensor {
 	end := s.axis + len(s.firsts)
 	before, sizes, after := s.source.Shape()[:s.axis], s.source.Shape()[s.axis:end], s.source.Shape()[end:]
-	dtype := graph.Int64
-	if _, most := sizes.Size().Range(); most < math.MaxInt32 {
-		dtype = graph.Int32
-	}
+	dtype := dtypes.Counting(sizes.Size())
 	first, last := s.firsts[0].Cast(dtype), shape.Const(s.taps-1) // the first tap's place, and the last one's distance from it
 	for i, size := range sizes[1:] {
 		first, last = first.Mul(size).Add(s.firsts[1+i].Cast(dtype)), last.Mul(size).Plus(s.taps-1)
@@ -102,12 +100,12 @@ func (s *sampling) gather() ops.Tensor {
 	}
 	own := samples[s.batch:]
 	if len(own) == 0 {
-		own = ones(1)
+		own = compose.Ones(1)
 	}
 	spread := func(t ops.Tensor) ops.Tensor {
-		return t.Expand(samples).Reshape(samples[:s.batch], ones(s.axis-s.batch), own, ones(len(after)))
+		return t.Expand(samples).Reshape(samples[:s.batch], compose.Ones(s.axis-s.batch), own, compose.Ones(len(after)))
 	}
-	flat, places := s.source.Reshape(before, sizes.Size(), ones(len(own)-1), after), spread(clamped(first, count))
+	flat, places := s.source.Reshape(before, sizes.Size(), compose.Ones(len(own)-1), after), spread(clamped(first, count))
 
 	var along func(i int, distance shape.Dim) ops.Tensor
 	along = func(i int, distance shape.Dim) (sum ops.Tensor) {

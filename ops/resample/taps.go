@@ -1,17 +1,16 @@
 package resample
 
 import (
-	"slices"
-
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
 	"github.com/weft-tensor/weft/shape"
 )
 
-// A Filter weighs an element by its distance from the place that is sampled. The zero Filter is Nearest.
+// A Filter weighs an element by its distance from the place that is sampled. One with no Weight is Nearest.
 type Filter struct {
-	Radius shape.Dim                            // at which the weight is 0
-	Weight func(distance ops.Tensor) ops.Tensor // of distances up to the radius
+	Radius shape.Dim                            // the distance at which the weight has fallen to 0
+	Weight func(distance ops.Tensor) ops.Tensor // is given distances from 0 to the radius
 }
 
 var one = shape.Const(1)
@@ -59,7 +58,7 @@ func (f Filter) Taps(at ops.Tensor) Taps {
 
 // around is Taps, given the whole numbers at or below the coordinates.
 func (f Filter) around(below, at ops.Tensor) Taps {
-	offsets := ops.Arange(at.Graph(), at.DType(), one.Sub(f.Radius), one.Add(f.Radius)).Reshape(-1, ones(at.Rank()))
+	offsets := ops.Arange(at.Graph(), at.DType(), one.Sub(f.Radius), one.Add(f.Radius)).Reshape(-1, compose.Ones(at.Rank()))
 	return Taps{below.Add(offsets).Cast(graph.Int32), f.weigh(offsets, at.Sub(below))}
 }
 
@@ -113,7 +112,7 @@ func (t Taps) Along(x ops.Tensor, axis int) ops.Tensor {
 	if axis < 0 {
 		axis += x.Rank()
 	}
-	weights := t.Weights.Cast(x.DType()).Reshape(t.Weights.Shape(), ones(x.Rank()-1-axis))
+	weights := t.Weights.Cast(x.DType()).Reshape(t.Weights.Shape(), compose.Ones(x.Rank()-1-axis))
 	return x.Take(axis, t.Places).Mul(weights).Sum(axis)
 }
 
@@ -121,5 +120,3 @@ func (t Taps) Along(x ops.Tensor, axis int) ops.Tensor {
 func clamped(places ops.Tensor, size shape.Dim) ops.Tensor {
 	return places.Minimum(size.Plus(-1)).Maximum(0)
 }
-
-func ones(n int) shape.Shape { return slices.Repeat(shape.Shape{one}, max(n, 0)) }

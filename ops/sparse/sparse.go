@@ -9,6 +9,8 @@ package sparse
 import (
 	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/ops"
+	"github.com/weft-tensor/weft/ops/internal/compose"
+	"github.com/weft-tensor/weft/ops/internal/dtypes"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -24,7 +26,7 @@ type Matrix struct {
 // The starts are as for ops.Tensor.ReduceSegments, and the columns as for Take. The width is an integer or a shape.Dim.
 func CSR(starts, columns, values ops.Tensor, width any) Matrix {
 	m := Matrix{starts: integers(values, "starts", starts), columns: integers(values, "columns", columns), values: entries(values, columns)}
-	m.width = ops.Zeros(values.Graph(), graph.Bool, width).Size()
+	m.width = compose.Sizes(values.Graph(), width).Size()
 	if areKnown(starts) && areConstant(columns, values) {
 		m.slice(func() []int { return integersOf(starts) })
 	}
@@ -62,11 +64,7 @@ func entries(values, places ops.Tensor) ops.Tensor {
 
 // fromStart checks indices as Take does, and counts them all from the start of their axis.
 func fromStart(indices ops.Tensor, size shape.Dim) ops.Tensor {
-	dtype := graph.Int64
-	if _, most := size.Range(); most < 1<<30 {
-		dtype = graph.Int32
-	}
-	return ops.Arange(indices.Graph(), dtype, size).Take(0, indices)
+	return ops.Arange(indices.Graph(), dtypes.Counting(size.Plus(1)), size).Take(0, indices)
 }
 
 // Shape returns the height and the width.
@@ -90,21 +88,18 @@ func (m Matrix) MatMul(x ops.Tensor) ops.Tensor {
 
 // sums adds up, for each segment of axis 0, the values times the rows of x at their columns. 16-bit floats are rounded once.
 func sums(bounds, columns, values, x ops.Tensor) ops.Tensor {
-	dtype, found := x.DType(), x.Take(0, columns)
+	found := x.Take(0, columns)
 	for range x.Rank() - 1 {
 		values = values.Unsqueeze(-1)
 	}
-	if dtype.IsFloat() && dtype.Size() == 2 {
-		values, found = values.Cast(graph.Float32), found.Cast(graph.Float32)
-	}
-	return values.Mul(found).ReduceSegments(ops.Add, 0, bounds).Cast(dtype)
+	return compose.Wide(values).Mul(compose.Wide(found)).ReduceSegments(ops.Add, 0, bounds).Cast(x.DType())
 }
 
 // Transpose returns the transposed matrix, by sorting the entries.
 func (m Matrix) Transpose() Matrix {
 	height, rows := m.Shape()[0], m.starts.SegmentIDs(0, m.values.Size())
-	counts := rows.Less(height) // entries of no row go to one more, which is dropped
-	t := COO(ops.Choose(counts, fromStart(m.columns, m.width), m.width), ops.Choose(counts, rows, 0), m.values, m.width.Plus(1), height)
+	inRow := rows.Less(height) // the other entries go to an extra row, which is dropped
+	t := COO(ops.Choose(inRow, fromStart(m.columns, m.width), m.width), ops.Choose(inRow, rows, 0), m.values, m.width.Plus(1), height)
 	t.starts = t.starts.Narrow(0, 0, m.width.Plus(1))
 	if m.sliced != nil && areKnown(m.starts, m.columns) && m.sliced() != nil {
 		starts := integersOf(m.starts)

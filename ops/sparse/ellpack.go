@@ -22,7 +22,7 @@ const (
 	mostSliced = 1 << 28 // rows or entries, whose places fit 32 bits with their padding
 )
 
-// A slicing says where a matrix's entries go. It is of the starts alone, so setup moves the columns and the values.
+// A slicing says where a matrix's entries go. It depends on the starts alone, and the setup program moves the columns and the values.
 type slicing struct {
 	short, long layout  // of the slices, with a lane for each row, and of the rows that are in none
 	results     []int32 // for each row, its place among the slices' lanes and then the long rows
