@@ -132,6 +132,18 @@ func TestSampleHasAGradientInItsCoordinates(t *testing.T) {
 	assert.Equal(t, []float64{3, 3, 5, 5}, numbers(run(t, grad.Of(y, at)[0], nil)))
 }
 
+func TestAFilterWithNoWeightIsNearest(t *testing.T) {
+	for _, widen := range []bool{false, true} {
+		x, f := ops.Const(graph.New(), []float32{1, 4, 9}), resample.Filter{Radius: shape.Const(2)}
+		if widen {
+			f = resample.Nearest().Widened(x.Scalar(0.5), shape.Const(2))
+		}
+		at := ops.Const(x.Graph(), []float32{0.25, 1, 1.75})
+		both := ops.Concat(0, resample.Sample(x, 0, f, resample.SampleOptions{}, at), f.Taps(at).Along(x, 0))
+		assert.Equal(t, []float64{1, 4, 9, 1, 4, 9}, numbers(run(t, both, nil)))
+	}
+}
+
 func TestMistakes(t *testing.T) {
 	linear, plain := resample.Linear(), resample.ResizeOptions{}
 	for want, build := range map[string]func(x ops.Tensor) ops.Tensor{

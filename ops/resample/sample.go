@@ -22,6 +22,9 @@ type SampleOptions struct {
 // broadcast, and their shape replaces those axes. Element i lies at i, and Nearest rounds a half to the even place.
 func Sample(x ops.Tensor, axis int, f Filter, o SampleOptions, coordinates ...ops.Tensor) ops.Tensor {
 	axis, ok := firstOf(x, axis, len(coordinates), f)
+	if f.isNearest() {
+		f = Nearest() // which has one tap, whatever radius was given
+	}
 	radius, static := f.Radius.Int()
 	switch {
 	case !ok || o.Batch < 0 || o.Batch > axis:

@@ -35,7 +35,11 @@ func Cubic(a float64) Filter {
 func (f Filter) isNearest() bool { return f.Weight == nil }
 
 // Widened returns the filter that does not alias when an axis shrinks by a scale below 1. It needs the new radius, rounded up.
+// Nearest stays as it is.
 func (f Filter) Widened(scale ops.Tensor, radius shape.Dim) Filter {
+	if f.isNearest() {
+		return f
+	}
 	return Filter{radius, func(d ops.Tensor) ops.Tensor {
 		return f.Weight(d.Mul(scale.Cast(d.DType())).Minimum(f.Radius))
 	}}
