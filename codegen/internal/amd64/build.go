@@ -1,8 +1,6 @@
 package amd64
 
 import (
-	"math"
-
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/isel"
 	"github.com/weft-tensor/weft/codegen/internal/regalloc"
@@ -81,9 +79,4 @@ func (s *selector) bits(t ir.Type, lane uint64) value {
 	return s.Splat(t, lane)
 }
 
-func (s *selector) float(t ir.Type, x float64) value {
-	if t == ir.F32 {
-		return s.bits(t, uint64(math.Float32bits(float32(x))))
-	}
-	return s.bits(t, math.Float64bits(x))
-}
+func (s *selector) float(t ir.Type, x float64) value { return s.Splat(t, t.FloatBits(x)) }

@@ -107,7 +107,7 @@ func needsRounding(x *kernel.Expr) bool {
 func (e *emitter) dot(x *kernel.Expr, a, b, sum ir.Value) ir.Value {
 	if x.Op == graph.DotSigned {
 		if x.Scalar.Bits != 0 {
-			a = e.Op(ir.Xor, a, e.Bits(ir.I32, x.Scalar.Bits))
+			a = e.WithBits(ir.Xor, a, x.Scalar.Bits)
 		}
 		return e.Op(ir.DotSigned, a, b, sum)
 	}

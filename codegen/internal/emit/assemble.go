@@ -27,7 +27,6 @@ func (e *emitter) assemble(r *tile.Ref, at position) ir.Value {
 	pick := f.lanewise[0]
 	indices := e.pickLoad(pick.factors[0])
 	index, element := e.address(ir.LoadInt, e.refs[indices], e.instanceOf(indices, at).at), e.address(ir.LoadSplat, r, at)
-	index.Type = ir.Int
 	var lanes func(first, count int) ir.Value
 	lanes = func(first, count int) ir.Value {
 		if half := count / 2; half > 0 {

@@ -27,10 +27,7 @@ func (e *emitter) choices(choice *kernel.Expr) {
 		for _, x := range append(stepwise, nil) { // here they can be hoisted, and under a condition they cannot
 			e.places[e.refs[x]] = e.placeOf(e.refs[x], position{})
 		}
-		e.If(e.allHold(e.stage.Needed), nil, func() []ir.Value {
-			e.storeTile()
-			return nil
-		})
+		e.When(e.allHold(e.stage.Needed), e.storeTile)
 		clear(e.places)
 		e.memo = shared
 	}
@@ -62,13 +59,9 @@ func (e *emitter) insideOrNot(b schedule.Boundary, body func()) {
 		return
 	}
 	inside := e.allHold(kernel.Strictest(b.Holding))
-	e.If(inside, nil, func() []ir.Value {
+	e.When(inside, func() {
 		defer e.assume(b.Holding...)()
 		body()
-		return nil
 	})
-	e.If(e.Op(ir.Sub, e.Int(1), inside), nil, func() []ir.Value {
-		body()
-		return nil
-	})
+	e.When(e.Op(ir.Sub, e.Int(1), inside), body)
 }

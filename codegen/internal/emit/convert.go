@@ -64,7 +64,7 @@ func (e *emitter) fromNumber(v ir.Value, d graph.DType) ir.Value {
 	if d != graph.Bool {
 		return v
 	}
-	return e.Op(ir.NotEqual, v, e.Bits(e.Type(v), 0))
+	return e.WithBits(ir.NotEqual, v, 0)
 }
 
 // round brings a value back into a dtype that is narrower than its lanes.
@@ -129,26 +129,25 @@ func (e *emitter) bitcast(v ir.Value, from, to graph.DType) ir.Value {
 		sign, magnitude, infinity = 0x8000, 0x7fff, 0x7c00
 		extraMantissa, extraBias  = 13, 112 // of a float32 over a float16
 	)
-	number := func(op ir.Op, v ir.Value, n uint64) ir.Value { return e.Op(op, v, e.Bits(ir.I32, n)) }
 	rescale := func(bits ir.Value, exponent int) ir.Value {
 		return e.Typed(ir.Bitcast, ir.I32, e.Op(ir.Mul, e.Typed(ir.Bitcast, ir.F32, bits), e.Float(ir.F32, math.Ldexp(1, exponent))))
 	}
 	bits := e.Typed(ir.Bitcast, e.Type(v).Bits(), v)
 	switch from {
 	case graph.BFloat16:
-		bits = number(ir.ShrU, bits, 16)
+		bits = e.WithBits(ir.ShrU, bits, 16)
 	case graph.Float16:
-		size := number(ir.And, bits, math.MaxInt32)
-		size = e.Select(number(ir.Less, size, 0xff<<23), rescale(size, -extraBias), size)
-		bits = e.Op(ir.Or, number(ir.And, number(ir.ShrU, size, extraMantissa), magnitude), number(ir.And, number(ir.ShrU, bits, 16), sign))
+		size := e.WithBits(ir.And, bits, math.MaxInt32)
+		size = e.Select(e.WithBits(ir.Less, size, 0xff<<23), rescale(size, -extraBias), size)
+		bits = e.Op(ir.Or, e.WithBits(ir.And, e.WithBits(ir.ShrU, size, extraMantissa), magnitude), e.WithBits(ir.And, e.WithBits(ir.ShrU, bits, 16), sign))
 	}
 	switch to {
 	case graph.BFloat16:
-		bits = number(ir.Shl, bits, 16)
+		bits = e.WithBits(ir.Shl, bits, 16)
 	case graph.Float16:
-		size := number(ir.Shl, number(ir.And, bits, magnitude), extraMantissa)
-		size = e.Select(number(ir.Less, size, infinity<<extraMantissa), rescale(size, extraBias), number(ir.Or, size, 0xff<<23))
-		bits = e.Op(ir.Or, size, number(ir.Shl, number(ir.And, bits, sign), 16))
+		size := e.WithBits(ir.Shl, e.WithBits(ir.And, bits, magnitude), extraMantissa)
+		size = e.Select(e.WithBits(ir.Less, size, infinity<<extraMantissa), rescale(size, extraBias), e.WithBits(ir.Or, size, 0xff<<23))
+		bits = e.Op(ir.Or, size, e.WithBits(ir.Shl, e.WithBits(ir.And, bits, sign), 16))
 	}
 	return e.Typed(ir.Bitcast, e.typeOf(to), bits)
 }

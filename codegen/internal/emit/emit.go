@@ -97,10 +97,7 @@ func (e *emitter) nests() {
 		if n.Skippable {
 			runs = e.going()
 		}
-		e.If(runs, nil, func() []ir.Value {
-			e.writeNest(n, e.body)
-			return nil
-		})
+		e.When(runs, func() { e.writeNest(n, e.body) })
 	}
 }
 
@@ -201,10 +198,7 @@ func (e *emitter) ifNeeded(predicates []shape.Dim, body func()) {
 		return
 	}
 	_, most := e.rangeOverTile(predicates[0], shape.Dim{})
-	e.If(e.Op(ir.Add, most, e.Int(1)), nil, func() []ir.Value {
-		e.ifNeeded(predicates[1:], body)
-		return nil
-	})
+	e.When(e.Op(ir.Add, most, e.Int(1)), func() { e.ifNeeded(predicates[1:], body) })
 }
 
 // body computes and stores one tile.

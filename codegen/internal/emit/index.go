@@ -63,6 +63,9 @@ func (e *emitter) formOf(index shape.Dim) *form {
 	return f
 }
 
+// laneStride returns how far an index moves from one lane to the next.
+func (e *emitter) laneStride(index shape.Dim) shape.Dim { return e.formOf(index).steps[tile.Vectors] }
+
 // atTileStart rids an index of its divisions by the tile's number of steps, as in a striped
 // layout. The result is right where a whole tile starts, at a multiple of that number.
 func atTileStart(t *tile.Tile, index shape.Dim) (shape.Dim, bool) {
@@ -114,10 +117,7 @@ func (e *emitter) stepped(d shape.Dim) ir.Value {
 				scale = scale.Mul(a.Dim())
 				continue
 			}
-			if product != ir.None {
-				factor = e.Op(ir.Mul, product, factor)
-			}
-			product = factor
+			product = e.join(ir.Mul, product, factor)
 		}
 		if product == ir.None {
 			still = still.Add(scale)
@@ -146,17 +146,21 @@ func (e *emitter) scalar(index shape.Dim, at position) ir.Value {
 	return e.Op(ir.Add, v, e.Int(constant))
 }
 
+// distanceTo returns how far an index moves from the start of the tile to a position.
+func (e *emitter) distanceTo(at position, f *form) (distance shape.Dim) {
+	for d, step := range f.steps {
+		distance = distance.Add(step.Times(at[d] * e.tile.Pitch(tile.Direction(d))))
+	}
+	return distance
+}
+
 // sum returns base + scale*index at a position, as a value and a constant still
 // to add. Terms of outer loops come first, so that their partial sums are hoisted.
 func (e *emitter) sum(base ir.Value, scale int, index shape.Dim, at position) (ir.Value, int) {
 	f := e.formOf(index)
-	steps := f.steps
+	within := e.distanceTo(at, f)
 	if f.aligned != nil && e.copies[tile.Steps] == e.tile.Count(tile.Steps) {
 		f = f.aligned
-	}
-	var within shape.Dim // the tile
-	for d, step := range steps {
-		within = within.Add(step.Times(at[d] * e.tile.Pitch(tile.Direction(d))))
 	}
 	fixed := f.fixed.Plus(within.ConstantTerm())
 	constant := fixed.ConstantTerm()
@@ -189,17 +193,12 @@ func (e *emitter) atom(a shape.Atom, at position) ir.Value {
 	case isPick(a) && e.pickLoad(a).Kind == kernel.Load:
 		load := e.pickLoad(a)
 		in := e.address(ir.LoadInt, e.refs[load], e.instanceOf(load, at).at)
-		in.Type = ir.Int
 		return e.Emit(e.guarded(in, load, at))
 	case a.Kind == shape.Variable:
 		return e.values[a.ID]
 	}
 	operand := func(index shape.Dim) ir.Value {
-		shift := shape.Const(0)
-		for d, step := range e.formOf(index).steps {
-			shift = shift.Add(step.Times(at[d] * e.tile.Pitch(tile.Direction(d))))
-		}
-		return e.Op(ir.Sub, e.scalar(index, at), e.size(shift))
+		return e.Op(ir.Sub, e.scalar(index, at), e.size(e.distanceTo(at, e.formOf(index))))
 	}
 	if a.Vars()&kernel.PickVars == 0 {
 		at = position{}
@@ -218,6 +217,14 @@ func (e *emitter) combine(kind shape.Kind, x, y ir.Value) ir.Value {
 		return e.Op(ir.Min, x, y)
 	}
 	return e.Op(ir.Max, x, y)
+}
+
+// join combines v with all the values before it, which are None at first.
+func (e *emitter) join(op ir.Op, all, v ir.Value) ir.Value {
+	if all == ir.None {
+		return v
+	}
+	return e.Op(op, all, v)
 }
 
 // laneType is the integer vector type that has exactly the stage's lanes.
@@ -259,7 +266,7 @@ func (e *emitter) laneOffsets(index shape.Dim, at position) ir.Value {
 func (e *emitter) holds(at position, predicate shape.Dim) ir.Value {
 	t, first := e.laneType(), e.scalar(predicate, at)
 	if t.IsNarrow() {
-		step, _ := e.formOf(predicate).steps[tile.Vectors].Int()
+		step, _ := e.laneStride(predicate).Int()
 		return e.run(t.Mask(), first, step)
 	}
 	if t == ir.I32 && !tile.FitsInt32(predicate.Times(2)) { // the lanes are close together, so clamping keeps their signs
@@ -285,13 +292,8 @@ func (e *emitter) run(t ir.Type, first ir.Value, step int) ir.Value {
 // mask returns the lanes in which all predicates are at least 0, or None if that is known of every lane.
 func (e *emitter) mask(at position, predicates []shape.Dim) (all ir.Value) {
 	for _, predicate := range predicates {
-		if always, _ := e.verdict(at, predicate); always {
-			continue
-		}
-		if m := e.holds(at, predicate); all == ir.None {
-			all = m
-		} else {
-			all = e.Op(ir.And, all, m)
+		if always, _ := e.verdict(at, predicate); !always {
+			all = e.join(ir.And, all, e.holds(at, predicate))
 		}
 	}
 	return all
@@ -307,7 +309,7 @@ func (e *emitter) indexValue(x *kernel.Expr, at position) ir.Value {
 		start := e.scalar(x.Dim, position{0, at[tile.Rows], at[tile.Steps]})
 		high := e.Op(ir.FloorDiv, start, e.Int(half))
 		low := e.Typed(ir.Splat, t, e.Op(ir.Sub, start, e.Op(ir.Mul, high, e.Int(half))))
-		if step, _ := e.formOf(x.Dim).steps[tile.Vectors].Int(); step != 0 {
+		if step, _ := e.laneStride(x.Dim).Int(); step != 0 {
 			low = e.Op(ir.Add, e.Op(ir.Add, low, e.Steps(t, step)), e.Bits(t, uint64(uint32(step*e.tile.Lanes*at[tile.Vectors]))))
 		}
 		float := func(n ir.Value) ir.Value { return e.Typed(ir.Convert, ir.F32, n) }

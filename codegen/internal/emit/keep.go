@@ -40,10 +40,7 @@ func (e *emitter) keep() {
 		move(i, ir.None)
 		return nil
 	})
-	e.If(e.Op(ir.Sub, kept, whole), nil, func() []ir.Value {
-		move(whole, e.Op(ir.Sub, kept, whole))
-		return nil
-	})
+	e.When(e.Op(ir.Sub, kept, whole), func() { move(whole, e.Op(ir.Sub, kept, whole)) })
 }
 
 // inside clears the lanes of a mask that hold no element of their own.
@@ -52,6 +49,11 @@ func (e *emitter) inside(at position, mask ir.Value) ir.Value {
 	if e.tile.Along(tile.Vectors, ^tile.Vars(e.stage.Over...)) {
 		lanes = e.countAt(e.Type(mask), at)
 	}
+	return e.firstOf(mask, lanes)
+}
+
+// firstOf keeps only so many lanes of a mask, or all if that is None.
+func (e *emitter) firstOf(mask, lanes ir.Value) ir.Value {
 	if lanes == ir.None {
 		return mask
 	}
@@ -60,11 +62,8 @@ func (e *emitter) inside(at position, mask ir.Value) ir.Value {
 
 // queued starts an access to element i of a queue of lanes of type t.
 func (e *emitter) queued(op ir.Op, t ir.Type, queue shape.Dim, i ir.Value) ir.Instr {
-	in := ir.Instr{Op: op, Type: t, Storage: ir.Bits32}
-	if t.IsWide() {
-		in.Storage = ir.Bits64
-	}
-	in.Args[0] = e.Op(ir.Add, e.Op(ir.Add, e.Typed(ir.Scratch, ir.Int), e.size(queue)), e.Op(ir.Mul, i, e.Int(in.Storage.Size())))
+	in := ir.Instr{Op: op, Type: t, Storage: t.Storage()}
+	in.Args[0] = e.Op(ir.Add, e.scratchAt(queue), e.Op(ir.Mul, i, e.Int(in.Storage.Size())))
 	return in
 }
 

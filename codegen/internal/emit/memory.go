@@ -13,10 +13,14 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
+func (e *emitter) scratchAt(offset shape.Dim) ir.Value {
+	return e.Op(ir.Add, e.Typed(ir.Scratch, ir.Int), e.size(offset))
+}
+
 // base returns the address of a buffer.
 func (e *emitter) base(b *kernel.Buffer) ir.Value {
 	if b.Place == kernel.Scratch {
-		return e.Op(ir.Add, e.Typed(ir.Scratch, ir.Int), e.size(e.schedule.ScratchAt[b]))
+		return e.scratchAt(e.schedule.ScratchAt[b])
 	}
 	return e.param(slices.IndexFunc(e.schedule.Buffers, func(u schedule.Use) bool { return u.Buffer == b }))
 }
@@ -33,9 +37,12 @@ func (e *emitter) placeOf(r *tile.Ref, at position) place {
 func (e *emitter) address(op ir.Op, r *tile.Ref, at position) ir.Instr {
 	d, p := r.Buffer.DType, e.placeOf(r, at)
 	in := ir.Instr{Op: op, Storage: storageOf(d), Args: [4]ir.Value{p.pointer}, Imm: int64(p.displacement)}
-	if op.ReadsMemory() {
+	switch {
+	case op == ir.LoadInt:
+		in.Type = ir.Int
+	case op.ReadsMemory():
 		in.Type = e.typeOf(d)
-	} else if e.storesBits() {
+	case e.storesBits():
 		in.Storage = ir.Uint16
 	}
 	return in
@@ -118,7 +125,7 @@ func (e *emitter) load(x *kernel.Expr, at position) ir.Value {
 func (e *emitter) loadStretched(r *tile.Ref, at position) ir.Value {
 	in := e.address(ir.Load, r, at)
 	further := e.Op(ir.Sub, cmp.Or(e.lanesAt(at), e.Int(e.tile.Lanes)), e.Int(1))
-	in.Args[1] = e.Op(ir.Add, e.Int(1), e.Op(ir.Mul, further, e.size(e.formOf(r.Offset).steps[tile.Vectors])))
+	in.Args[1] = e.Op(ir.Add, e.Int(1), e.Op(ir.Mul, further, e.size(e.laneStride(r.Offset))))
 	return e.Select(e.Typed(ir.First, in.Type.Mask(), in.Args[1]), e.Emit(in), e.Emit(e.address(ir.LoadSplat, r, at)))
 }
 
@@ -134,8 +141,8 @@ func (e *emitter) guarded(in ir.Instr, x *kernel.Expr, at position) ir.Instr {
 	if mask == ir.None {
 		return in
 	}
-	if lanes := e.lanesAt(at); lanes != ir.None && e.tile.Along(tile.Vectors, e.reach[x]) {
-		mask = e.Op(ir.And, mask, e.Typed(ir.First, e.Type(mask), lanes))
+	if e.tile.Along(tile.Vectors, e.reach[x]) {
+		mask = e.firstOf(mask, e.lanesAt(at))
 	}
 	base := e.base(x.Buffer)
 	offset := e.Op(ir.Add, e.Op(ir.Sub, in.Args[0], base), e.Int(int(in.Imm)))
@@ -145,7 +152,7 @@ func (e *emitter) guarded(in ir.Instr, x *kernel.Expr, at position) ir.Instr {
 
 // loadShuffled reads the whole run of memory that the lanes lie in, and picks them out.
 func (e *emitter) loadShuffled(r *tile.Ref, at position) ir.Value {
-	stride, _ := e.formOf(r.Offset).steps[tile.Vectors].Int()
+	stride, _ := e.laneStride(r.Offset).Int()
 	lanes, _ := e.fixedLanesAt(at)
 	first, last := min(0, stride*(lanes-1)), max(0, stride*(lanes-1))
 	in := e.address(ir.Load, r, at)
@@ -187,7 +194,7 @@ func (e *emitter) loadFromWords(r *tile.Ref, at position) ir.Value {
 	in := e.address(ir.Load, r, at)
 	place := in.Imm & 3
 	in.Storage, in.Args[1], in.Imm = ir.Bits32, e.countAt(ir.I32, at), in.Imm-place
-	return e.round(e.Op(ir.ShrU, e.Emit(in), e.Bits(ir.I32, uint64(8*place))), r.Buffer.DType)
+	return e.round(e.WithBits(ir.ShrU, e.Emit(in), uint64(8*place)), r.Buffer.DType)
 }
 
 // storesBits reports whether the result is a bfloat16 already, so that its store need not round.

@@ -14,7 +14,7 @@ const blockLanes = 4
 
 // loadFromPixels returns None unless a whole vector's lanes are one channel of pixels of bytes.
 func (e *emitter) loadFromPixels(r *tile.Ref, at position) ir.Value {
-	stride, _ := e.formOf(r.Offset).steps[tile.Vectors].Int()
+	stride, _ := e.laneStride(r.Offset).Int()
 	pixel, lanes := max(stride, -stride), e.tile.Lanes
 	if r.Size() > 1 || pixel < 2 || e.lanesAt(at) != ir.None || len(r.Guards()) > 0 || !e.liesInPixels(r, at, stride) {
 		return ir.None
@@ -64,10 +64,7 @@ func (e *emitter) storePixels(in ir.Instr, channels []ir.Value) {
 			}
 			return at/pixel*4 + at%size
 		})
-		if c > 0 {
-			v = e.Op(ir.Or, blocks, v)
-		}
-		blocks = v
+		blocks = e.join(ir.Or, blocks, v)
 	}
 	words := e.Shuffle(blocks, blocks, func(word int) int { return (word/pixel*blockLanes + word%pixel) % e.tile.Lanes })
 	in.Storage, in.Args[1], in.Args[2] = ir.Bits32, e.count(ir.I32, e.tile.Lanes*pixel/4), words

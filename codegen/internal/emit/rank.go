@@ -36,17 +36,16 @@ func (e *emitter) rankTile() {
 	e.overlap(s.Value.Args[0])
 	all, better := r.results(), ir.None
 	for _, at := range all {
-		better = r.either(better, r.inside(at, r.mayPrecede(e.value(s.Value.Args[0], at), r.lastEntries(at))))
+		better = e.join(ir.Or, better, r.inside(at, r.mayPrecede(e.value(s.Value.Args[0], at), r.lastEntries(at))))
 	}
 	free := r.free(e.scalar(r.along, position{}))
-	e.If(e.Op(ir.Max, e.Typed(ir.Any, ir.Int, better), free), nil, func() []ir.Value {
+	e.When(e.Op(ir.Max, e.Typed(ir.Any, ir.Int, better), free), func() {
 		queued := r.offer(all, free)
 		e.Fence()
 		e.Loop(e.Int(0), queued, 1, nil, func(i ir.Value, _ []ir.Value) []ir.Value {
 			r.dequeue(i)
 			return nil
 		})
-		return nil
 	})
 }
 
@@ -58,13 +57,6 @@ func (r ranking) free(place ir.Value) ir.Value {
 // results returns the tile's positions, in the order of the ranked loop.
 func (r ranking) results() []position {
 	return slices.DeleteFunc(r.positions(), func(at position) bool { return at[tile.Steps] > 0 })
-}
-
-func (r ranking) either(a, b ir.Value) ir.Value {
-	if a == ir.None {
-		return b
-	}
-	return r.Op(ir.Or, a, b)
 }
 
 // lastEntries returns, for each lane, the entry that an element must precede to enter its list.

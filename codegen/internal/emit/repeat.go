@@ -77,7 +77,7 @@ func (e *emitter) repeatNests() {
 }
 
 func (e *emitter) flagWord() ir.Value {
-	return e.Op(ir.Add, e.Typed(ir.Scratch, ir.Int), e.size(e.schedule.Repeat.FlagAt))
+	return e.scratchAt(e.schedule.Repeat.FlagAt)
 }
 
 func (e *emitter) setFlagWord(value uint64) {
@@ -87,10 +87,7 @@ func (e *emitter) setFlagWord(value uint64) {
 // noteFlag sets the flag's word if the tile has just stored a true element of the flag.
 func (e *emitter) noteFlag() {
 	if r, nests := e.schedule.Repeat, e.schedule.Nests; r != nil && r.Flagged && e.nest == nests[len(nests)-1] {
-		e.If(e.anyTrue(e.stage.Value), nil, func() []ir.Value {
-			e.setFlagWord(1)
-			return nil
-		})
+		e.When(e.anyTrue(e.stage.Value), func() { e.setFlagWord(1) })
 	}
 }
 
@@ -104,13 +101,7 @@ func (e *emitter) anyTrue(x *kernel.Expr) ir.Value {
 		} else if lanes == ir.None {
 			lanes = e.count(e.Type(mask), e.tile.Lanes)
 		}
-		if lanes != ir.None {
-			mask = e.Op(ir.And, mask, e.Typed(ir.First, e.Type(mask), lanes))
-		}
-		if all != ir.None {
-			mask = e.Op(ir.Or, all, mask)
-		}
-		all = mask
+		all = e.join(ir.Or, all, e.firstOf(mask, lanes))
 	}
 	return e.Typed(ir.Any, ir.Int, all)
 }

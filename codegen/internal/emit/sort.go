@@ -22,10 +22,7 @@ type mergeSorter struct {
 
 func newSorter(e *emitter) *mergeSorter {
 	plan := e.schedule.Sort
-	s := &mergeSorter{emitter: e, plan: plan, dtype: plan.DType, key: ir.I32}
-	if plan.KeyBytes == 8 {
-		s.key = ir.I64
-	}
+	s := &mergeSorter{emitter: e, plan: plan, dtype: plan.DType, key: ir.Integers(plan.KeyBytes)}
 	e.tile = &tile.Tile{Lanes: s.key.Lanes(e.ISA)}
 	return s
 }
@@ -83,13 +80,6 @@ func (s *mergeSorter) sortRun(r run, keys, size ir.Value) ir.Value {
 	return s.mergeRuns(keys, size, s.plan.Levels)
 }
 
-func (s *mergeSorter) keyStorage() ir.Storage {
-	if s.key == ir.I64 {
-		return ir.Bits64
-	}
-	return ir.Bits32
-}
-
 func (s *mergeSorter) each(from, to ir.Value, step int, body func(at ir.Value)) {
 	s.Fence()
 	s.inStretches(s.plan.Stretch*step, from, to, step, nil, func(at ir.Value, _ []ir.Value) []ir.Value {
@@ -101,14 +91,14 @@ func (s *mergeSorter) each(from, to ir.Value, step int, body func(at ir.Value)) 
 func (s *mergeSorter) read(at ir.Value, n int) []ir.Value {
 	vectors := make([]ir.Value, n)
 	for i := range vectors {
-		vectors[i] = s.Emit(ir.Instr{Op: ir.Load, Type: s.key, Storage: s.keyStorage(), Args: [4]ir.Value{at}, Imm: int64(i * s.ISA.VectorBytes())})
+		vectors[i] = s.Emit(ir.Instr{Op: ir.Load, Type: s.key, Storage: s.key.Storage(), Args: [4]ir.Value{at}, Imm: int64(i * s.ISA.VectorBytes())})
 	}
 	return vectors
 }
 
 func (s *mergeSorter) write(at ir.Value, vectors ...ir.Value) {
 	for i, v := range vectors {
-		s.Emit(ir.Instr{Op: ir.Store, Storage: s.keyStorage(), Args: [4]ir.Value{at, ir.None, v}, Imm: int64(i * s.ISA.VectorBytes())})
+		s.Emit(ir.Instr{Op: ir.Store, Storage: s.key.Storage(), Args: [4]ir.Value{at, ir.None, v}, Imm: int64(i * s.ISA.VectorBytes())})
 	}
 }
 
@@ -120,10 +110,7 @@ func (s *mergeSorter) transfer(r run, keys ir.Value, move func(place, element, k
 		move(place, s.Stride(place, r.row, s.size(s.plan.Order.Length)), s.Stride(keys, at, s.Int(s.plan.KeyBytes)), count)
 	}
 	s.each(s.Int(0), whole, s.tile.Lanes, func(at ir.Value) { step(at, ir.None) })
-	s.If(s.Op(ir.Sub, length, whole), nil, func() []ir.Value {
-		step(whole, s.Op(ir.Sub, length, whole))
-		return nil
-	})
+	s.When(s.Op(ir.Sub, length, whole), func() { step(whole, s.Op(ir.Sub, length, whole)) })
 }
 
 func (s *mergeSorter) element(op ir.Op, buffer int, index, count ir.Value) ir.Instr {
@@ -136,12 +123,12 @@ func (s *mergeSorter) element(op ir.Op, buffer int, index, count ir.Value) ir.In
 
 // flip maps an element's bits to a key that orders as a signed integer, and back.
 func (s *mergeSorter) flip(v ir.Value) ir.Value {
-	t, top := s.Type(v), uint64(8*max(s.dtype.Size(), 4)-1)
+	top := uint64(8*max(s.dtype.Size(), 4) - 1)
 	switch {
 	case s.dtype.IsFloat():
-		return s.Op(ir.Xor, v, s.Op(ir.ShrU, s.Op(ir.Shr, v, s.Bits(t, top)), s.Bits(t, 1)))
+		return s.Op(ir.Xor, v, s.WithBits(ir.ShrU, s.WithBits(ir.Shr, v, top), 1))
 	case isUnsigned(s.dtype):
-		return s.Op(ir.Xor, v, s.Bits(t, 1<<top))
+		return s.WithBits(ir.Xor, v, 1<<top)
 	}
 	return v
 }
@@ -160,15 +147,15 @@ func (s *mergeSorter) encode(place, element, key, count ir.Value) {
 	}
 	if s.plan.Order.Indices { // ties then keep their order
 		places := s.Op(ir.Add, s.Typed(ir.Splat, s.key, place), s.Steps(s.key, 1))
-		v = s.Op(ir.Or, s.Op(ir.Shl, s.Typed(ir.Convert, s.key, v), s.Bits(s.key, uint64(4*s.plan.KeyBytes))), places)
+		v = s.Op(ir.Or, s.WithBits(ir.Shl, s.Typed(ir.Convert, s.key, v), uint64(4*s.plan.KeyBytes)), places)
 	}
-	s.Emit(ir.Instr{Op: ir.Store, Storage: s.keyStorage(), Args: [4]ir.Value{key, count, v}})
+	s.Emit(ir.Instr{Op: ir.Store, Storage: s.key.Storage(), Args: [4]ir.Value{key, count, v}})
 }
 
 func (s *mergeSorter) decode(_, element, key, count ir.Value) {
 	v, store := s.read(key, 1)[0], s.element(ir.Store, 1, element, count)
 	if s.plan.Order.Indices {
-		v = s.Typed(ir.Convert, ir.I64, s.Op(ir.And, v, s.Bits(s.key, 1<<(4*s.plan.KeyBytes)-1)))
+		v = s.Typed(ir.Convert, ir.I64, s.WithBits(ir.And, v, 1<<(4*s.plan.KeyBytes)-1))
 	} else {
 		if s.plan.Order.Descending {
 			v = s.Not(v)
@@ -182,8 +169,8 @@ func (s *mergeSorter) decode(_, element, key, count ir.Value) {
 // exchange orders each lane with the one whose number differs by the given bits.
 func (s *mergeSorter) exchange(v ir.Value, differ int) ir.Value {
 	other := s.Shuffle(v, v, func(lane int) int { return lane ^ differ })
-	upper := s.Op(ir.And, s.Steps(s.key, 1), s.Bits(s.key, 1<<(bits.Len(uint(differ))-1)))
-	return s.Select(s.Op(ir.NotEqual, upper, s.Bits(s.key, 0)), s.Op(ir.Max, v, other), s.Op(ir.Min, v, other))
+	upper := s.WithBits(ir.And, s.Steps(s.key, 1), 1<<(bits.Len(uint(differ))-1))
+	return s.Select(s.WithBits(ir.NotEqual, upper, 0), s.Op(ir.Max, v, other), s.Op(ir.Min, v, other))
 }
 
 // settle sorts the runs of the given length in a vector, each of which rises and then falls.

@@ -32,7 +32,7 @@ func (s *mergeSorter) chunk() int { return s.plan.Vectors / 2 * s.ISA.VectorByte
 // precedes returns 1 if the key at one address is at most that at another, and otherwise 0.
 func (s *mergeSorter) precedes(a, b ir.Value) ir.Value {
 	key := func(at ir.Value) ir.Value {
-		return s.Emit(ir.Instr{Op: ir.LoadSplat, Type: s.key, Storage: s.keyStorage(), Args: [4]ir.Value{at}})
+		return s.Emit(ir.Instr{Op: ir.LoadSplat, Type: s.key, Storage: s.key.Storage(), Args: [4]ir.Value{at}})
 	}
 	return s.Typed(ir.Any, ir.Int, s.Op(ir.LessEqual, key(a), key(b)))
 }
@@ -79,10 +79,7 @@ func (s *mergeSorter) mergeShare(task, size, out ir.Value) {
 	after, lastChunk := s.Op(ir.Add, before, size), s.Op(ir.Sub, s.Op(ir.Add, group, group), chunk)
 	address := func(at ir.Value) ir.Value { return s.Op(ir.Add, out, s.Op(ir.Max, s.Op(ir.Sub, at, before), s.Int(0))) }
 	left := s.mergeChunks(p, s.Op(ir.Add, skipA, skipB), s.Op(ir.Min, after, lastChunk), address)
-	s.If(s.Op(ir.Sub, after, lastChunk), nil, func() []ir.Value {
-		s.write(address(lastChunk), left...)
-		return nil
-	})
+	s.When(s.Op(ir.Sub, after, lastChunk), func() { s.write(address(lastChunk), left...) })
 }
 
 // bisect returns how many of the first bytes of the merge of two sorted groups come from the one at a.

@@ -21,10 +21,7 @@ func (e *emitter) inStrips(counters []shape.Dim, write func()) {
 		r := e.limited(l)
 		trips = e.Op(ir.Min, trips, e.Op(ir.Sub, r.to, r.from))
 	}
-	e.If(trips, nil, func() []ir.Value {
-		write()
-		return nil
-	})
+	e.When(trips, write)
 }
 
 // limited returns what a limit leaves of its loop.

@@ -16,10 +16,9 @@ func (e *emitter) loadTabled(r *tile.Ref, at position) ir.Value {
 	if size >= 4 {
 		return e.permuted(in, r.Entries, places)
 	}
-	with := func(op ir.Op, v ir.Value, n int) ir.Value { return e.Op(op, v, e.Bits(t, uint64(n))) }
 	each := 4 / size
-	shift := with(ir.Shl, with(ir.And, places, each-1), 2+size)
-	in.Storage, places = ir.Bits32, with(ir.ShrU, places, each/2)
+	shift := e.WithBits(ir.Shl, e.WithBits(ir.And, places, uint64(each-1)), uint64(2+size))
+	in.Storage, places = ir.Bits32, e.WithBits(ir.ShrU, places, uint64(each/2))
 	var words ir.Value
 	if r.TableVectors(&e.ISA) <= e.ISA.TableVectors {
 		words = e.permuted(in, r.Entries/each, places)
@@ -29,7 +28,7 @@ func (e *emitter) loadTabled(r *tile.Ref, at position) ir.Value {
 	}
 	entries := e.Op(ir.ShrU, words, shift)
 	if r.Buffer.DType == graph.Bool {
-		return with(ir.And, entries, 1)
+		return e.WithBits(ir.And, entries, 1)
 	}
 	return e.round(entries, r.Buffer.DType)
 }
@@ -48,7 +47,7 @@ func (e *emitter) permuted(load ir.Instr, entries int, places ir.Value) ir.Value
 			return e.Typed(ir.Permute, load.Type, places, vector(first), vector(first+(end-first-1)/lanes*lanes))
 		}
 		split := first + 1<<(bits.Len(uint(end-first-1))-1)
-		return e.Select(e.Op(ir.Less, places, e.Bits(e.Type(places), uint64(split))), among(first, split), among(split, end))
+		return e.Select(e.WithBits(ir.Less, places, uint64(split)), among(first, split), among(split, end))
 	}
 	return among(0, entries)
 }

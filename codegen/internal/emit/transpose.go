@@ -31,7 +31,7 @@ func (e *emitter) laneAccess(op ir.Op, r *tile.Ref, s square, lane int) ir.Instr
 	if lanes := e.lanesAt(s.corner); lanes != ir.None {
 		which = e.Op(ir.Min, which, e.Op(ir.Sub, lanes, e.Int(1)))
 	}
-	shift := e.Op(ir.Mul, which, e.size(e.formOf(r.Offset).steps[tile.Vectors].Times(in.Storage.Size())))
+	shift := e.Op(ir.Mul, which, e.size(e.laneStride(r.Offset).Times(in.Storage.Size())))
 	if bytes, ok := e.Constant(shift); ok {
 		in.Imm += bytes
 	} else {

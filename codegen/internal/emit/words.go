@@ -22,11 +22,11 @@ func (e *emitter) gatherFromWords(r *tile.Ref, at position) ir.Value {
 		in.Args[2] = e.activeFrom(first, at)
 		wanted := e.bytesFrom(first, r, at)
 		in.Args[3] = e.Op(ir.Min, wanted, room)
-		words := e.Op(ir.ShrU, e.Emit(in), e.Op(ir.Shl, e.Op(ir.Sub, wanted, in.Args[3]), e.Bits(ir.I64, 3)))
+		words := e.Op(ir.ShrU, e.Emit(in), e.WithBits(ir.Shl, e.Op(ir.Sub, wanted, in.Args[3]), 3))
 		halves = append(halves, e.Typed(ir.Bitcast, ir.I32, words))
 	}
 	v := e.Shuffle(halves[0], halves[len(halves)-1], func(lane int) int { return 2*lane + place/4 })
-	return e.round(e.Op(ir.ShrU, v, e.Bits(ir.I32, uint64(place%4*8))), r.Buffer.DType)
+	return e.round(e.WithBits(ir.ShrU, v, uint64(place%4*8)), r.Buffer.DType)
 }
 
 // activeFrom returns the mask of the 64-bit lanes, from one of a position's on, that are inside the loop, or None if all are.

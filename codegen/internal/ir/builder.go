@@ -150,11 +150,11 @@ func (b *Builder) Bits(t Type, bits uint64) Value {
 }
 
 // Float returns an F32 or F64 with x in every lane.
-func (b *Builder) Float(t Type, x float64) Value {
-	if t == F32 {
-		return b.Bits(t, uint64(math.Float32bits(float32(x))))
-	}
-	return b.Bits(t, math.Float64bits(x))
+func (b *Builder) Float(t Type, x float64) Value { return b.Bits(t, t.FloatBits(x)) }
+
+// WithBits computes an operation on v and a constant with the given bits in every lane.
+func (b *Builder) WithBits(op Op, v Value, bits uint64) Value {
+	return b.Op(op, v, b.Bits(b.Type(v), bits))
 }
 
 // Select returns yes where mask is true and no elsewhere.
@@ -168,7 +168,7 @@ func (b *Builder) Select(mask, yes, no Value) Value {
 }
 
 // Not flips every bit of a vector or mask.
-func (b *Builder) Not(v Value) Value { return b.Op(Xor, v, b.Bits(b.Type(v), math.MaxUint64)) }
+func (b *Builder) Not(v Value) Value { return b.WithBits(Xor, v, math.MaxUint64) }
 
 // Table adds a Vector, Lookup or Shuffle, which reads the given table.
 func (b *Builder) Table(op Op, t Type, table []uint64, args ...Value) Value {
@@ -219,16 +219,15 @@ func (b *Builder) simplifyWords(op Op, x, y Value) Value {
 	case op == And && knownY && b.fn.Instrs[x].Op == And:
 		inner := b.fn.Instrs[x].Args
 		if mask, known := b.Constant(inner[1]); known {
-			return b.Op(And, inner[0], b.Bits(I32, uint64(mask&q)))
+			return b.WithBits(And, inner[0], uint64(mask&q))
 		}
 	}
 	return None
 }
 
 func (b *Builder) expandDot(unsigned, signed, sum Value) Value {
-	with := func(op Op, v Value, n uint64) Value { return b.Op(op, v, b.Bits(I32, n)) }
 	for place := uint64(0); place < 32; place += 8 {
-		x, y := with(And, with(ShrU, unsigned, place), 0xff), with(Shr, with(Shl, signed, 24-place), 24)
+		x, y := b.WithBits(And, b.WithBits(ShrU, unsigned, place), 0xff), b.WithBits(Shr, b.WithBits(Shl, signed, 24-place), 24)
 		sum = b.Op(Add, sum, b.Op(Mul, x, y))
 	}
 	return sum

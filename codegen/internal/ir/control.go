@@ -33,6 +33,14 @@ func (b *Builder) If(cond Value, otherwise []Value, body func() []Value) []Value
 	return b.close(Instr{Op: If, Args: [4]Value{cond}}, body())
 }
 
+// When is If for a body that has no results.
+func (b *Builder) When(cond Value, body func()) {
+	b.If(cond, nil, func() []Value {
+		body()
+		return nil
+	})
+}
+
 // Stride returns base + index*stride. When index counts an open loop in which
 // the others are fixed, the result is a variable that each trip adds to.
 func (b *Builder) Stride(base, index, stride Value) Value {

@@ -4,11 +4,12 @@
 // A vector of 32-bit elements has ISA.Lanes lanes and one of 64-bit
 // elements has half as many. Code that mixes the widths uses only the low half
 // of its 32-bit vectors. The narrow types, of 8 and 16 bits, have more lanes,
-// fewer operations, and mix with no other width. A lane may be undefined, which is harmless until it is
-// stored or folded: no instruction traps on any value.
+// fewer operations, and mix with no other width. A lane may be undefined, which
+// is harmless until it is stored or folded: no instruction traps on any value.
 package ir
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft-tensor/weft/internal/machine"
@@ -76,6 +77,19 @@ func (t Type) Bits() Type { return widths[t].bits }
 
 // Wrap drops the bits that a lane of type t does not hold.
 func (t Type) Wrap(bits uint64) uint64 { return bits & (1<<(8*t.LaneSize()) - 1) }
+
+// FloatBits returns the bits of x in a lane of F32 or F64.
+func (t Type) FloatBits(x float64) uint64 {
+	if t == F32 {
+		return uint64(math.Float32bits(float32(x)))
+	}
+	return math.Float64bits(x)
+}
+
+// Storage returns the format whose elements are as large as a vector's lanes.
+func (t Type) Storage() Storage {
+	return [...]Storage{1: Uint8, 2: Uint16, 4: Bits32, 8: Bits64}[t.LaneSize()]
+}
 
 // A Storage is the format of an element in memory.
 type Storage uint8

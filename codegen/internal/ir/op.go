@@ -6,7 +6,7 @@ package ir
 // and have the result's type unless its comment says otherwise.
 //
 // The narrow types have only Const, Splat, Add, Sub, Abs, the minima and maxima, the operations
-// on bits, the comparisons, Select, First, Any, Fold, Load, LoadSplat, Store and Stream.
+// on bits, the comparisons, Select, First, Any, Bitcast, Fold, Load, LoadSplat, Store and Stream.
 // I16 also has Mul, and the shifts and DivU by a Const.
 type Op uint8
 
@@ -57,9 +57,9 @@ const (
 	// 16 bytes, or 0 if b's is NoByte. It needs ISA.Shuffles.
 	PickBytes
 
-	// DotBytes, on I32, is c plus the four products of a's bytes, unsigned, and
-	// b's, signed, whose magnitudes are at most Imm if that is positive. A negative Imm is a graph.ShortChain.
-	// With machine.NoDot the Builder writes it in other instructions.
+	// DotBytes, on I32, is c plus the four products of a's bytes, unsigned, and b's, signed.
+	// A positive Imm bounds the magnitudes of b's bytes, and a negative one makes the promise
+	// of graph.ShortChain. With machine.NoDot the Builder writes it in other instructions.
 	DotBytes
 	// DotSigned is DotBytes with a's bytes signed too. Except with machine.SignedDot the Builder writes it in DotBytes.
 	DotSigned

@@ -14,21 +14,20 @@ import (
 // A target may add in 16 bits where it can see that the unsigned bytes are small.
 func testDots(t *testing.T, target Target) {
 	values := []uint64{0, 0xffffffff, 0x80808080, 0x7f7f7f7f, 0x01010101, 0x80ff7f00, 0x7f7f8080, 0x12c4569a, 0xfe03e781}
-	with := func(b *trial, op ir.Op, v ir.Value, n uint64) ir.Value { return b.Op(op, v, b.Bits(ir.I32, n)) }
 	narrowings := map[string]func(b *trial, x ir.Value, step int) ir.Value{
 		"whole":    func(_ *trial, x ir.Value, _ int) ir.Value { return x },
 		"constant": func(b *trial, _ ir.Value, step int) ir.Value { return b.Bits(ir.I32, values[step%len(values)]) },
-		"mixed":    func(b *trial, x ir.Value, step int) ir.Value { return with(b, ir.And, x, 0xff>>(step%5)*0x01010101) },
-		"one byte": func(b *trial, x ir.Value, _ int) ir.Value { return with(b, ir.And, x, 0x0f0fff0f) },
+		"mixed":    func(b *trial, x ir.Value, step int) ir.Value { return b.WithBits(ir.And, x, 0xff>>(step%5)*0x01010101) },
+		"one byte": func(b *trial, x ir.Value, _ int) ir.Value { return b.WithBits(ir.And, x, 0x0f0fff0f) },
 		"shifted": func(b *trial, x ir.Value, step int) ir.Value {
-			return with(b, ir.ShrU, with(b, ir.And, x, 0x0f0f0f0f), uint64(step))
+			return b.WithBits(ir.ShrU, b.WithBits(ir.And, x, 0x0f0f0f0f), uint64(step))
 		},
 		"two fields": func(b *trial, x ir.Value, _ int) ir.Value {
-			return b.Op(ir.Or, with(b, ir.And, x, 0x0f0f0f0f), with(b, ir.Shl, with(b, ir.And, x, 0x03030303), 4))
+			return b.Op(ir.Or, b.WithBits(ir.And, x, 0x0f0f0f0f), b.WithBits(ir.Shl, b.WithBits(ir.And, x, 0x03030303), 4))
 		},
 	}
 	for bits := 4; bits < 8; bits++ {
-		narrowings[fmt.Sprint(bits, " bits")] = func(b *trial, x ir.Value, _ int) ir.Value { return with(b, ir.And, x, (1<<bits-1)*0x01010101) }
+		narrowings[fmt.Sprint(bits, " bits")] = func(b *trial, x ir.Value, _ int) ir.Value { return b.WithBits(ir.And, x, (1<<bits-1)*0x01010101) }
 	}
 	plain := target
 	plain.ISA.Dot = machine.NoDot

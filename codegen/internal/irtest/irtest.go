@@ -94,12 +94,12 @@ func natural(t ir.Type) ir.Storage {
 	if t == ir.Int {
 		return ir.Bits64
 	}
-	return [...]ir.Storage{1: ir.Uint8, 2: ir.Uint16, 4: ir.Bits32, 8: ir.Bits64}[t.LaneSize()]
+	return t.Storage()
 }
 
 func (b *trial) lanes(t ir.Type) int { return t.Lanes(b.ISA) }
 
-func (b *trial) vectorSize() int { return 4 * b.ISA.Lanes }
+func (b *trial) vectorSize() int { return b.ISA.VectorBytes() }
 
 func addressOf(memory []byte) uint64 {
 	return uint64(uintptr(unsafe.Pointer(unsafe.SliceData(memory))))

@@ -38,9 +38,5 @@ func (s *Selector[D]) AccessOf(in *ir.Instr) Access {
 
 // WholeGather describes a gather of every lane of type t, by indices as wide.
 func (s *Selector[D]) WholeGather(t ir.Type, indices value) Access {
-	a := Access{Type: t, Format: ir.Bits32, Lanes: s.Lanes(t), Indices: indices, IndexType: t.Bits()}
-	if t.IsWide() {
-		a.Format = ir.Bits64
-	}
-	return a
+	return Access{Type: t, Format: t.Storage(), Lanes: s.Lanes(t), Indices: indices, IndexType: t.Bits()}
 }

@@ -1,8 +1,6 @@
 package vmath
 
-import (
-	"github.com/weft-tensor/weft/codegen/internal/ir"
-)
+import "github.com/weft-tensor/weft/codegen/internal/ir"
 
 // Rem returns the exact remainder of x/y, with x's sign.
 func Rem(b *ir.Builder, x, y ir.Value) ir.Value {

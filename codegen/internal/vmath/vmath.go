@@ -1,5 +1,5 @@
 // Package vmath writes the transcendental functions in the vector IR, for F32
-// and F64 on any Machine.
+// and F64 on any target.
 //
 // Unless its comment says otherwise, a function is within 4 units in the last
 // place over its whole domain, and treats NaN, infinities, signed zeros,
@@ -72,12 +72,7 @@ func (c calc) tame(x ir.Value) ir.Value { return c.Op(ir.MinOr, x, c.num(1)) }
 // withSignOf gives the sign of x to a magnitude.
 func (c calc) withSignOf(x, magnitude ir.Value) ir.Value { return c.Op(ir.Or, magnitude, c.sign(x)) }
 
-func (c calc) bitsOf(x float64) int64 {
-	if c.t == ir.F32 {
-		return int64(math.Float32bits(float32(x)))
-	}
-	return int64(math.Float64bits(x))
-}
+func (c calc) bitsOf(x float64) int64 { return int64(c.t.FloatBits(x)) }
 
 func pow2(n int) float64 { return math.Ldexp(1, n) }
 
@@ -102,7 +97,7 @@ func (c calc) horner(terms int, x ir.Value, coefficient func(power int) ir.Value
 func (c calc) lookup(entries []float64, index ir.Value) ir.Value {
 	table := make([]uint64, len(entries))
 	for i, x := range entries {
-		table[i] = uint64(c.bitsOf(x))
+		table[i] = c.t.FloatBits(x)
 	}
 	return c.Table(ir.Lookup, c.t, table, index)
 }
