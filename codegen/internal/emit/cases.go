@@ -74,3 +74,21 @@ func (e *emitter) sortByCases(all []position) {
 	}
 	slices.SortStableFunc(all, func(p, q position) int { return cmp.Compare(rank[p], rank[q]) })
 }
+
+// choices writes out the serial loop of a stage that has a Choice, so that its steps share what they have in common.
+func (e *emitter) choices(choice *kernel.Expr) {
+	v := e.stage.Serial[0]
+	stepwise := slices.DeleteFunc(e.stage.Loads(), func(x *kernel.Expr) bool { return e.reach[x]&v.Vars() == 0 })
+	for step, arg := range choice.Args {
+		e.values[kernel.ID(v)] = e.Int(step)
+		shared := e.memo
+		chosen := e.value(arg, position{})
+		e.memo = map[instance]ir.Value{{expr: choice}: chosen}
+		for _, x := range append(stepwise, nil) { // here they can be hoisted, and under a condition they cannot
+			e.places[e.refs[x]] = e.placeOf(e.refs[x], position{})
+		}
+		e.When(e.allHold(e.stage.Needed), e.storeTile)
+		clear(e.places)
+		e.memo = shared
+	}
+}

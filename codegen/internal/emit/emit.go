@@ -2,14 +2,12 @@
 package emit
 
 import (
-	"cmp"
 	"math/bits"
 	"slices"
 
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/schedule"
 	"github.com/weft-tensor/weft/codegen/internal/tile"
-	"github.com/weft-tensor/weft/graph"
 	"github.com/weft-tensor/weft/internal/kernel"
 	"github.com/weft-tensor/weft/internal/machine"
 	"github.com/weft-tensor/weft/shape"
@@ -32,7 +30,7 @@ type emitter struct {
 	shares   map[shape.Dim]bounds
 
 	// The step being written, if the schedule repeats.
-	place     ir.Value
+	step      ir.Value
 	registers map[register]ir.Value
 
 	// The nest being written.
@@ -43,7 +41,7 @@ type emitter struct {
 	shifts    map[*kernel.Expr]tile.Shift
 	reach     map[*kernel.Expr]shape.VarSet
 	refs      map[*kernel.Expr]*tile.Ref // the store is under nil
-	places    map[*tile.Ref]place        // that are known already
+	places    map[*tile.Ref]place        // that were computed ahead of a condition
 	forms     map[shape.Dim]*form
 	cases     *caseOrder   // nil unless it has a Case
 	stretched shape.VarSet // the loops that are open in stretches
@@ -53,14 +51,6 @@ type emitter struct {
 	tail   ir.Value    // lanes in the last vector; None if it is full
 	known  []shape.Dim // predicates that hold all over it
 	memo   map[instance]ir.Value
-}
-
-// A position is one copy of the body within a tile, by tile.Direction.
-type position [3]int
-
-type instance struct {
-	expr *kernel.Expr
-	at   position
 }
 
 // Write returns the code of a schedule that was made for an instruction set.
@@ -95,7 +85,7 @@ func (e *emitter) nests() {
 		e.Fence()
 		runs := e.Int(1)
 		if n.Skippable {
-			runs = e.going()
+			runs = e.notStopped()
 		}
 		e.When(runs, func() { e.writeNest(n, e.body) })
 	}
@@ -128,7 +118,7 @@ func (e *emitter) findShares(task ir.Value) {
 
 // writeNest calls body for each tile.
 func (e *emitter) writeNest(n *schedule.Nest, body func()) {
-	e.turnTo(n)
+	e.setNest(n)
 	e.copies, e.tail = [3]int{1, 1, 1}, ir.None
 	counters := kernel.Among(n.Stage.Loops, n.Stage.Counters())
 	if len(counters) == 0 {
@@ -138,8 +128,8 @@ func (e *emitter) writeNest(n *schedule.Nest, body func()) {
 	e.inStrips(counters, func() { e.parallel(n.Stage.Loops[len(counters):], body) })
 }
 
-// turnTo makes n the nest being written.
-func (e *emitter) turnTo(n *schedule.Nest) {
+// setNest makes n the nest being written.
+func (e *emitter) setNest(n *schedule.Nest) {
 	e.nest, e.stage, e.tile, e.memo = n, n.Stage, &n.Tile, map[instance]ir.Value{}
 	e.reach, e.forms, e.refs = n.Stage.Reaches(), map[shape.Dim]*form{}, map[*kernel.Expr]*tile.Ref{}
 	e.shifts, e.sliding = tile.Shifts(n.Stage, n.Tile.Loop(tile.Rows)), tile.Sliding(n.Stage, &n.Tile, e.ISA.Registers)
@@ -150,6 +140,7 @@ func (e *emitter) turnTo(n *schedule.Nest) {
 	}
 }
 
+// parallel opens the stage's parallel loops, with the tiles at a boundary apart from those inside.
 func (e *emitter) parallel(loops []shape.Dim, body func()) {
 	if len(loops) == 0 {
 		if choice := e.stage.Choice(); choice != nil {
@@ -165,7 +156,7 @@ func (e *emitter) parallel(loops []shape.Dim, body func()) {
 		defer e.assume(holding...)()
 		e.sweep(v, r, nil, func([]ir.Value) []ir.Value {
 			e.computePicks(v)
-			e.insideOrNot(e.nest.Boundaries[v], func() { e.parallel(loops[1:], body) })
+			e.splitAtBoundary(e.nest.Boundaries[v], func() { e.parallel(loops[1:], body) })
 			return nil
 		})
 	}
@@ -189,16 +180,6 @@ func (e *emitter) parallel(loops []shape.Dim, body func()) {
 		r = bounds{from: inside.to, to: r.to, boundary: true}
 	}
 	sweep(r)
-}
-
-// ifNeeded skips a tile in which nothing is needed.
-func (e *emitter) ifNeeded(predicates []shape.Dim, body func()) {
-	if len(predicates) == 0 {
-		body()
-		return
-	}
-	_, most := e.rangeOverTile(predicates[0], shape.Dim{})
-	e.When(e.Op(ir.Add, most, e.Int(1)), func() { e.ifNeeded(predicates[1:], body) })
 }
 
 // body computes and stores one tile.
@@ -228,99 +209,4 @@ func (e *emitter) body() {
 		e.storeTile()
 		e.noteFlag()
 	}
-}
-
-// positions returns every copy in the current tile, with the vectors of a row together.
-func (e *emitter) positions() (all []position) {
-	for step := range e.copies[tile.Steps] {
-		for row := range e.copies[tile.Rows] {
-			for vector := range e.copies[tile.Vectors] {
-				all = append(all, position{vector, row, step})
-			}
-		}
-	}
-	if e.cases != nil {
-		e.sortByCases(all)
-	} else if len(e.stage.Over)+len(e.stage.Serial) == 0 { // rows are there to be transposed, and one square at a time fits in registers
-		slices.SortStableFunc(all, func(p, q position) int {
-			return cmp.Or(p[tile.Rows]/e.tile.Lanes-q[tile.Rows]/e.tile.Lanes, p[tile.Vectors]-q[tile.Vectors])
-		})
-	}
-	return all
-}
-
-// overlap computes each slow function in x for several positions side by side.
-func (e *emitter) overlap(x *kernel.Expr) {
-	all, chains := e.positions(), e.ISA.Registers/4
-	if len(all) == 1 || len(all) > 2*chains { // the results of more would not stay in registers
-		return
-	}
-	for _, slow := range x.Walk() {
-		inTerm := x == e.stage.Value && e.reach[slow]&tile.Vars(e.stage.Over...) != 0
-		tabulated := slow.Op == graph.Erf || slow.Op == graph.NormalCDF // these wait for shuffles, and not for latency
-		if slow.Kind == kernel.Apply && functions[slow.Op] != nil && !inTerm && !tabulated {
-			for some := range slices.Chunk(all, chains) {
-				e.Interleave(len(some), func(i int) { e.value(slow, some[i]) })
-			}
-		}
-	}
-}
-
-// instanceOf forgets the directions along which x does not change.
-func (e *emitter) instanceOf(x *kernel.Expr, at position) instance {
-	for _, d := range tile.Directions {
-		if !e.tile.Along(d, e.reach[x]) {
-			at[d] = 0
-		}
-	}
-	return instance{x, at}
-}
-
-// value returns x at one position. A bool is a mask, and a narrow number is held exactly in the tile's lanes.
-func (e *emitter) value(x *kernel.Expr, at position) ir.Value {
-	key := e.instanceOf(x, at)
-	at = key.at
-	if shift, ok := e.shifts[x]; ok {
-		key.expr = shift.Like
-		key.at[tile.Rows] += shift.Rows
-	} else if e.sliding[x] {
-		key.at = position{at[tile.Vectors], at[tile.Rows] + at[tile.Steps]}
-	}
-	if _, done := e.memo[key]; !done {
-		v := e.unrounded(x, at)
-		if needsRounding(x) {
-			v = e.round(v, x.DType)
-		}
-		e.memo[key] = v
-	}
-	return e.memo[key]
-}
-
-// unrounded is value without the wrapping or rounding to a narrow dtype, which a store does for free.
-func (e *emitter) unrounded(x *kernel.Expr, at position) ir.Value {
-	switch x.Kind {
-	case kernel.Literal:
-		return e.literal(x.Scalar)
-	case kernel.Load:
-		if v, kept := e.registers[register{x.Buffer, at[tile.Vectors]}]; kept {
-			return v
-		}
-		return e.fromNumber(e.load(x, at), x.DType)
-	case kernel.Index:
-		return e.indexValue(x, at)
-	case kernel.Holds:
-		return e.holds(at, x.Dim)
-	case kernel.Case:
-		return e.caseValue(at)
-	case kernel.Apply:
-		if x.Op == graph.Select && x.Args[0].Kind == kernel.Holds && slices.Contains(e.known, x.Args[0].Dim) {
-			return e.value(x.Args[1], at)
-		}
-		var args [3]ir.Value
-		for i, arg := range x.Args {
-			args[i] = e.value(arg, at)
-		}
-		return e.apply(x, args[:len(x.Args)])
-	}
-	return e.memo[e.instanceOf(x, at)]
 }

@@ -88,6 +88,16 @@ func (e *emitter) pickLoad(a shape.Atom) *kernel.Expr {
 	return e.stage.Picks[slices.IndexFunc(e.stage.Picks, func(p kernel.Pick) bool { return kernel.ID(p.Var) == a.ID })].Load
 }
 
+// computePicks gives their values to the picks that are formulas of the loop that has just been opened.
+// A formula may have come to a constant, as the batch of a patch does if there is at most one image.
+func (e *emitter) computePicks(v shape.Dim) {
+	for _, p := range e.stage.Picks {
+		if p.Load.Kind == kernel.Index && p.Load.Dim.Vars()&^v.Vars() == 0 {
+			e.values[kernel.ID(p.Var)] = e.scalar(p.Load.Dim, position{})
+		}
+	}
+}
+
 // size returns an expression of symbols alone, which the runtime works out for each run.
 func (e *emitter) size(d shape.Dim) ir.Value {
 	if n, ok := d.Int(); ok {
@@ -99,7 +109,7 @@ func (e *emitter) size(d shape.Dim) ir.Value {
 	return e.sizeParam(d)
 }
 
-// stepped computes an expression of the places of loops, so that the runtime has only those to write for each step.
+// stepped computes an expression of loops' step numbers in the kernel, so that the runtime has only those to write for each step.
 func (e *emitter) stepped(d shape.Dim) ir.Value {
 	total, still := e.Int(0), shape.Const(0)
 	for coef, atoms := range d.Terms() {
@@ -108,7 +118,7 @@ func (e *emitter) stepped(d shape.Dim) ir.Value {
 			var factor ir.Value
 			switch {
 			case kernel.IsStep(a) && e.schedule.Repeat != nil && a.ID == kernel.ID(e.schedule.Repeat.Step):
-				factor = e.place
+				factor = e.step
 			case kernel.IsStep(a):
 				factor = e.sizeParam(a.Dim())
 			case kernel.HasStep(a.Dim()):
@@ -219,6 +229,10 @@ func (e *emitter) combine(kind shape.Kind, x, y ir.Value) ir.Value {
 	return e.Op(ir.Max, x, y)
 }
 
+func (e *emitter) roundDown(n ir.Value, unit int) ir.Value {
+	return e.Op(ir.Mul, e.Op(ir.FloorDiv, n, e.Int(unit)), e.Int(unit))
+}
+
 // join combines v with all the values before it, which are None at first.
 func (e *emitter) join(op ir.Op, all, v ir.Value) ir.Value {
 	if all == ir.None {
@@ -260,43 +274,6 @@ func (e *emitter) laneOffsets(index shape.Dim, at position) ir.Value {
 		offsets = v
 	}
 	return offsets
-}
-
-// holds returns the mask of the lanes in which a predicate is at least 0.
-func (e *emitter) holds(at position, predicate shape.Dim) ir.Value {
-	t, first := e.laneType(), e.scalar(predicate, at)
-	if t.IsNarrow() {
-		step, _ := e.laneStride(predicate).Int()
-		return e.run(t.Mask(), first, step)
-	}
-	if t == ir.I32 && !tile.FitsInt32(predicate.Times(2)) { // the lanes are close together, so clamping keeps their signs
-		first = e.Op(ir.Max, e.Op(ir.Min, first, e.Int(1<<30)), e.Int(-1<<30))
-	}
-	return e.Op(ir.LessEqual, e.Op(ir.Sub, e.Bits(t, 0), e.laneOffsets(predicate, at)), e.Typed(ir.Splat, t, first))
-}
-
-// run returns the mask of the lanes in which first + step*lane is at least 0. It needs no index to fit in a lane.
-func (e *emitter) run(t ir.Type, first ir.Value, step int) ir.Value {
-	if step > 0 {
-		return e.Not(e.run(t, e.Op(ir.Sub, e.Int(-1), first), -step))
-	}
-	clamp := func(n ir.Value, most int) ir.Value {
-		return e.Op(ir.Max, e.Op(ir.Min, e.Op(ir.Add, n, e.Int(1)), e.Int(most)), e.Int(0))
-	}
-	if step == 0 {
-		return e.Typed(ir.First, t, e.Op(ir.Mul, clamp(first, 1), e.Int(e.tile.Lanes)))
-	}
-	return e.Typed(ir.First, t, clamp(e.Op(ir.FloorDiv, first, e.Int(-step)), e.tile.Lanes))
-}
-
-// mask returns the lanes in which all predicates are at least 0, or None if that is known of every lane.
-func (e *emitter) mask(at position, predicates []shape.Dim) (all ir.Value) {
-	for _, predicate := range predicates {
-		if always, _ := e.verdict(at, predicate); !always {
-			all = e.join(ir.And, all, e.holds(at, predicate))
-		}
-	}
-	return all
 }
 
 func (e *emitter) indexValue(x *kernel.Expr, at position) ir.Value {

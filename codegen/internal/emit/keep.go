@@ -2,7 +2,6 @@ package emit
 
 import (
 	"github.com/weft-tensor/weft/codegen/internal/ir"
-	"github.com/weft-tensor/weft/codegen/internal/tile"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -41,23 +40,6 @@ func (e *emitter) keep() {
 		return nil
 	})
 	e.When(e.Op(ir.Sub, kept, whole), func() { move(whole, e.Op(ir.Sub, kept, whole)) })
-}
-
-// inside clears the lanes of a mask that hold no element of their own.
-func (e *emitter) inside(at position, mask ir.Value) ir.Value {
-	lanes := e.Int(1)
-	if e.tile.Along(tile.Vectors, ^tile.Vars(e.stage.Over...)) {
-		lanes = e.countAt(e.Type(mask), at)
-	}
-	return e.firstOf(mask, lanes)
-}
-
-// firstOf keeps only so many lanes of a mask, or all if that is None.
-func (e *emitter) firstOf(mask, lanes ir.Value) ir.Value {
-	if lanes == ir.None {
-		return mask
-	}
-	return e.Op(ir.And, mask, e.Typed(ir.First, e.Type(mask), lanes))
 }
 
 // queued starts an access to element i of a queue of lanes of type t.

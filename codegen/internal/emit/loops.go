@@ -36,113 +36,138 @@ func (e *emitter) whole(v shape.Dim) bounds {
 	return bounds{from: e.Int(0), to: e.size(v.Extent())}
 }
 
+// A sweeper covers one range of a loop with tiles, and passes the loop's variables from each to the next.
+type sweeper struct {
+	*emitter
+	loop shape.Dim
+	unit int // the iterations that a whole tile takes
+	vars []ir.Value
+	each loopBody
+}
+
 // sweep covers a range of v with whole tiles, then with smaller ones.
 func (e *emitter) sweep(v shape.Dim, r bounds, vars []ir.Value, body loopBody) []ir.Value {
-	unit := e.tile.Unit(v)
-	trip := func(index ir.Value, length int, tail ir.Value, vars []ir.Value) []ir.Value {
-		e.values[kernel.ID(v)] = index
-		if d := e.tile.Direction(v); d != tile.Untiled {
-			defer func(copies [3]int, tail ir.Value) { e.copies, e.tail = copies, tail }(e.copies, e.tail)
-			if e.copies[d] = tile.Cover(length, e.tile.Pitch(d)); d == tile.Vectors {
-				e.tail = tail
-			}
-		}
-		return body(vars)
-	}
-	tiles := func(from, to ir.Value, length int) {
-		one := func(index ir.Value, vars []ir.Value) []ir.Value { return trip(index, length, ir.None, vars) }
-		if length == unit {
-			vars = e.along(v, from, to, length, vars, one)
-		} else { // it covers only what whole tiles left
-			vars = e.Loop(from, to, length, vars, one)
-		}
-	}
-	if r.most > 0 && r.most%unit != 0 && v.Extent().Mod(shape.Const(r.most)).Is(0) { // every share ends in the same short tile
-		rest := r.most % unit
+	s := &sweeper{emitter: e, loop: v, unit: e.tile.Unit(v), vars: vars, each: body}
+	switch rest := r.most % s.unit; {
+	case rest != 0 && v.Extent().Mod(shape.Const(r.most)).Is(0): // every share ends in the same short tile
 		end := e.Op(ir.Add, r.from, e.Int(r.most-rest))
-		if r.most > unit {
-			tiles(r.from, end, unit)
+		if r.most > s.unit {
+			s.tiles(r.from, end, s.unit)
 		}
-		return trip(end, rest, e.partial(rest), vars)
-	}
-	extent, _ := v.Extent().Int()
-	switch {
-	case r.sure != ir.None || r.most%unit != 0:
+		return s.trip(end, rest, e.partial(rest), s.vars)
+	case rest != 0 || r.sure != ir.None:
+		s.coverAnyRange(r)
 	case e.stage.HasFixedRange(v):
-		interior, peeled := e.nest.Boundaries[v]
-		if !peeled || interior.Tested {
-			interior.Holding = nil
-			interior.High = extent - extent%unit
-		}
-		low, high := interior.Low, interior.High
-		unrolled := func(from, to int) {
-			for at := from; at < to; at += unit {
-				inRange, length := e.Op(ir.Min, e.Op(ir.Sub, e.Int(at+1), r.from), e.Op(ir.Sub, r.to, e.Int(at))), min(unit, extent-at)
-				vars = e.If(inRange, vars, func() []ir.Value { return trip(e.Int(at), length, e.partial(length), vars) })
-			}
-		}
-		unrolled(0, low)
-		forget := e.assume(interior.Holding...)
-		if r.most == unit && high-low == extent {
-			vars = trip(r.from, unit, ir.None, vars)
-		} else if low < high {
-			from, to := r.from, r.to
-			if low > 0 {
-				from = e.Op(ir.Max, from, e.Int(low))
-			}
-			if high < extent {
-				to = e.Op(ir.Min, to, e.Int(high))
-			}
-			tiles(from, to, unit)
-		}
-		forget()
-		unrolled(high, extent)
-		return vars
-	case unit == 1 && r.most == 1:
-		return trip(r.from, 1, ir.None, vars)
-	case unit == 1, r.exact:
-		tiles(r.from, r.to, unit)
-		return vars
+		s.coverFixedRange(r)
+	case s.unit == 1 && r.most == 1:
+		return s.trip(r.from, 1, ir.None, vars)
+	case s.unit == 1, r.exact:
+		s.tiles(r.from, r.to, s.unit)
+	default:
+		s.coverAnyRange(r)
 	}
+	return s.vars
+}
 
-	from, limit, known := r.from, r.to, e.known
-	defer func() { e.known = known }()
-	if r.sure != ir.None {
-		limit, e.known = r.sure, append(known, r.predicate)
+// trip writes one tile of the given length, whose last vector has tail lanes, or all if that is None.
+func (s *sweeper) trip(index ir.Value, length int, tail ir.Value, vars []ir.Value) []ir.Value {
+	s.values[kernel.ID(s.loop)] = index
+	if d := s.tile.Direction(s.loop); d != tile.Untiled {
+		defer func(copies [3]int, tail ir.Value) { s.copies, s.tail = copies, tail }(s.copies, s.tail)
+		if s.copies[d] = tile.Cover(length, s.tile.Pitch(d)); d == tile.Vectors {
+			s.tail = tail
+		}
 	}
-	for _, length := range e.ladder(v, r) {
+	return s.each(vars)
+}
+
+// tiles writes a loop over tiles of one length.
+func (s *sweeper) tiles(from, to ir.Value, length int) {
+	one := func(index ir.Value, vars []ir.Value) []ir.Value { return s.trip(index, length, ir.None, vars) }
+	if length == s.unit {
+		s.vars = s.along(s.loop, from, to, length, s.vars, one)
+	} else { // it covers only what whole tiles left
+		s.vars = s.Loop(from, to, length, s.vars, one)
+	}
+}
+
+// coverFixedRange loops over the interior of a loop of constant extent. Each tile before or after that has code of its own.
+func (s *sweeper) coverFixedRange(r bounds) {
+	extent, _ := s.loop.Extent().Int()
+	interior, peeled := s.nest.Boundaries[s.loop]
+	if !peeled || interior.Tested {
+		interior.Holding = nil
+		interior.High = extent - extent%s.unit
+	}
+	low, high := interior.Low, interior.High
+	unrolled := func(from, to int) {
+		for at := from; at < to; at += s.unit {
+			inRange, length := s.Op(ir.Min, s.Op(ir.Sub, s.Int(at+1), r.from), s.Op(ir.Sub, r.to, s.Int(at))), min(s.unit, extent-at)
+			s.vars = s.If(inRange, s.vars, func() []ir.Value { return s.trip(s.Int(at), length, s.partial(length), s.vars) })
+		}
+	}
+	unrolled(0, low)
+	forget := s.assume(interior.Holding...)
+	if r.most == s.unit && high-low == extent {
+		s.vars = s.trip(r.from, s.unit, ir.None, s.vars)
+	} else if low < high {
+		from, to := r.from, r.to
+		if low > 0 {
+			from = s.Op(ir.Max, from, s.Int(low))
+		}
+		if high < extent {
+			to = s.Op(ir.Min, to, s.Int(high))
+		}
+		s.tiles(from, to, s.unit)
+	}
+	forget()
+	unrolled(high, extent)
+}
+
+// coverAnyRange takes ever shorter tiles through a range whose length only the run knows.
+func (s *sweeper) coverAnyRange(r bounds) {
+	from, limit, known := r.from, r.to, s.known
+	defer func() { s.known = known }()
+	if r.sure != ir.None {
+		limit, s.known = r.sure, append(known, r.predicate)
+	}
+	for _, length := range s.ladder(s.loop, r) {
 		end := limit
 		if length > 1 {
-			end = e.Op(ir.Add, from, e.Op(ir.Mul, e.Op(ir.FloorDiv, e.Op(ir.Sub, limit, from), e.Int(length)), e.Int(length)))
+			end = s.Op(ir.Add, from, s.roundDown(s.Op(ir.Sub, limit, from), length))
 		}
-		tiles(from, end, length)
+		s.tiles(from, end, length)
 		if from = end; limit != r.to {
-			limit, e.known = r.to, known
+			limit, s.known = r.to, known
 		}
 	}
-	if e.tile.Direction(v) != tile.Vectors {
-		tiles(from, r.to, 1)
-		return vars
+	if s.tile.Direction(s.loop) == tile.Vectors {
+		s.lastVectors(from, r)
+	} else {
+		s.tiles(from, r.to, 1)
 	}
-	if e.takesRestWhole(v, r) {
-		rest := e.Op(ir.Sub, r.to, from)
-		for before := 0; before < min(unit, restVectors*e.tile.Lanes); before += e.tile.Lanes {
-			last := e.Op(ir.Sub, rest, e.Int(before))
-			vars = e.If(e.Op(ir.Min, last, e.Op(ir.Sub, e.Int(e.tile.Lanes+1), last)), vars, func() []ir.Value {
-				return trip(from, before+e.tile.Lanes, last, vars)
-			})
+}
+
+// lastVectors covers what is left of a range of the vector loop, which may end in a part of a vector.
+func (s *sweeper) lastVectors(from ir.Value, r bounds) {
+	lanes := s.tile.Lanes
+	if s.takesRestWhole(s.loop, r) {
+		rest := s.Op(ir.Sub, r.to, from)
+		for before := 0; before < min(s.unit, restVectors*lanes); before += lanes {
+			last := s.Op(ir.Sub, rest, s.Int(before))
+			isLast := s.Op(ir.Min, last, s.Op(ir.Sub, s.Int(lanes+1), last))
+			s.vars = s.If(isLast, s.vars, func() []ir.Value { return s.trip(from, before+lanes, last, s.vars) })
 		}
-		return vars
+		return
 	}
-	if e.stepsBack(v, r) {
-		last := e.Op(ir.Sub, r.to, e.Int(e.tile.Lanes))
-		vars = e.If(e.Op(ir.Min, e.Op(ir.Sub, r.to, from), e.Op(ir.Sub, e.Op(ir.Add, last, e.Int(1)), r.from)), vars, func() []ir.Value {
-			return trip(last, e.tile.Lanes, ir.None, vars)
-		})
-		r.to = e.Op(ir.Min, r.to, e.Op(ir.Add, r.from, e.Int(e.tile.Lanes-1))) // only a range shorter than a vector is left
+	if s.stepsBack(s.loop, r) {
+		last := s.Op(ir.Sub, r.to, s.Int(lanes))
+		fits := s.Op(ir.Min, s.Op(ir.Sub, r.to, from), s.Op(ir.Sub, s.Op(ir.Add, last, s.Int(1)), r.from))
+		s.vars = s.If(fits, s.vars, func() []ir.Value { return s.trip(last, lanes, ir.None, s.vars) })
+		r.to = s.Op(ir.Min, r.to, s.Op(ir.Add, r.from, s.Int(lanes-1))) // only a range shorter than a vector is left
 	}
-	return e.Loop(from, r.to, e.tile.Lanes, vars, func(index ir.Value, vars []ir.Value) []ir.Value {
-		return trip(index, e.tile.Lanes, e.Op(ir.Min, e.Op(ir.Sub, r.to, index), e.Int(e.tile.Lanes)), vars)
+	s.vars = s.Loop(from, r.to, lanes, s.vars, func(index ir.Value, vars []ir.Value) []ir.Value {
+		return s.trip(index, lanes, s.Op(ir.Min, s.Op(ir.Sub, r.to, index), s.Int(lanes)), vars)
 	})
 }
 
@@ -199,39 +224,4 @@ func (e *emitter) ladder(v shape.Dim, r bounds) []int {
 		add(e.tile.Lanes, 4, 2, 1)
 	}
 	return lengths
-}
-
-// rangeOverTile returns bounds on a predicate over the current tile, taking the loop except as 0.
-func (e *emitter) rangeOverTile(predicate, except shape.Dim) (least, most ir.Value) {
-	const far = 1 << 30
-	predicate = predicate.Replace(except, shape.Const(0))
-	if predicate.Vars()&kernel.PickVars != 0 {
-		return e.Int(-far), e.Int(far)
-	}
-	least = e.scalar(predicate, position{})
-	most = least
-	for _, d := range tile.Directions {
-		step := e.tile.Stride(predicate, d)
-		change := e.size(step.Times(e.copies[d]*e.tile.Pitch(d) - 1))
-		least = e.Op(ir.Add, least, e.Op(ir.Min, change, e.Int(0)))
-		most = e.Op(ir.Add, most, e.Op(ir.Max, change, e.Int(0)))
-	}
-	return least, most
-}
-
-// bounded cuts a reduction's loop short where one of its predicates stops
-// holding. inner are the loops that are not open yet.
-func (e *emitter) bounded(v shape.Dim, r bounds, inner []shape.Dim) bounds {
-	for _, predicate := range e.stage.When {
-		if stride, ok := predicate.Stride(v); !ok || !stride.Is(-1) || slices.Contains(e.known, predicate) || e.tile.Unrolls(v) ||
-			predicate.Vars()&tile.Vars(inner...) != 0 || predicate.Vars()&kernel.PickVars != 0 {
-			continue
-		}
-		least, most := e.rangeOverTile(predicate, v)
-		clamp := func(last ir.Value) ir.Value {
-			return e.Op(ir.Max, e.Op(ir.Min, e.Op(ir.Add, last, e.Int(1)), r.to), r.from)
-		}
-		return bounds{from: r.from, to: clamp(most), sure: clamp(least), predicate: predicate}
-	}
-	return r
 }

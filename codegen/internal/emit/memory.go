@@ -13,6 +13,12 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
+// A place is an address, as a value and a constant still to add.
+type place struct {
+	pointer      ir.Value
+	displacement int
+}
+
 func (e *emitter) scratchAt(offset shape.Dim) ir.Value {
 	return e.Op(ir.Add, e.Typed(ir.Scratch, ir.Int), e.size(offset))
 }
@@ -173,28 +179,6 @@ func (e *emitter) loadShuffled(r *tile.Ref, at position) ir.Value {
 		}
 		return place
 	})
-}
-
-// liesInPixels reports whether each lane is a narrow integer at a known place in a pixel of its own, which is the given bytes from the one before.
-func (e *emitter) liesInPixels(r *tile.Ref, at position, bytes int) bool {
-	f, size := e.formOf(r.Offset), r.Buffer.DType.Size()
-	inPixels := func(elements shape.Dim) bool { return elements.Times(size).Mod(shape.Const(max(bytes, -bytes))).Is(0) }
-	symbolic := func(d shape.Dim) shape.Dim { return d.Plus(-d.ConstantTerm()) }
-	return r.Buffer.DType.IsInteger() && f.steps[tile.Vectors].Times(size).Is(bytes) && r.Buffer.Place != kernel.Scratch && inPixels(r.Buffer.Shape.Size()) &&
-		inPixels(symbolic(f.fixed)) && inPixels(symbolic(f.steps[tile.Rows])) && inPixels(symbolic(f.steps[tile.Steps])) &&
-		!slices.ContainsFunc(f.terms, func(t term) bool {
-			_, constant := e.Constant(e.atom(t.factors[0], at))
-			_, fixed := t.scale.Int()
-			return !inPixels(t.scale) && (!constant || !fixed || len(t.factors) > 1)
-		})
-}
-
-func (e *emitter) loadFromWords(r *tile.Ref, at position) ir.Value {
-	e.out.Traits |= schedule.Words
-	in := e.address(ir.Load, r, at)
-	place := in.Imm & 3
-	in.Storage, in.Args[1], in.Imm = ir.Bits32, e.countAt(ir.I32, at), in.Imm-place
-	return e.round(e.WithBits(ir.ShrU, e.Emit(in), uint64(8*place)), r.Buffer.DType)
 }
 
 // storesBits reports whether the result is a bfloat16 already, so that its store need not round.

@@ -1,9 +1,13 @@
 package emit
 
 import (
+	"slices"
+
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/schedule"
 	"github.com/weft-tensor/weft/codegen/internal/tile"
+	"github.com/weft-tensor/weft/internal/kernel"
+	"github.com/weft-tensor/weft/shape"
 )
 
 // A pixel is a few narrow integers that lie together in a word or two. A vector's pixels move as
@@ -11,6 +15,29 @@ import (
 
 // blockLanes is the lanes within which ir.PickBytes moves bytes.
 const blockLanes = 4
+
+// liesInPixels reports whether each lane is a narrow integer at a known place in a pixel of its own, which is the given bytes from the one before.
+func (e *emitter) liesInPixels(r *tile.Ref, at position, bytes int) bool {
+	f, size := e.formOf(r.Offset), r.Buffer.DType.Size()
+	inPixels := func(elements shape.Dim) bool { return elements.Times(size).Mod(shape.Const(max(bytes, -bytes))).Is(0) }
+	symbolic := func(d shape.Dim) shape.Dim { return d.Plus(-d.ConstantTerm()) }
+	return r.Buffer.DType.IsInteger() && f.steps[tile.Vectors].Times(size).Is(bytes) && r.Buffer.Place != kernel.Scratch && inPixels(r.Buffer.Shape.Size()) &&
+		inPixels(symbolic(f.fixed)) && inPixels(symbolic(f.steps[tile.Rows])) && inPixels(symbolic(f.steps[tile.Steps])) &&
+		!slices.ContainsFunc(f.terms, func(t term) bool {
+			_, constant := e.Constant(e.atom(t.factors[0], at))
+			_, fixed := t.scale.Int()
+			return !inPixels(t.scale) && (!constant || !fixed || len(t.factors) > 1)
+		})
+}
+
+// loadFromWords reads one channel of pixels that are a word each.
+func (e *emitter) loadFromWords(r *tile.Ref, at position) ir.Value {
+	e.out.Traits |= schedule.Words
+	in := e.address(ir.Load, r, at)
+	place := in.Imm & 3
+	in.Storage, in.Args[1], in.Imm = ir.Bits32, e.countAt(ir.I32, at), in.Imm-place
+	return e.round(e.WithBits(ir.ShrU, e.Emit(in), uint64(8*place)), r.Buffer.DType)
+}
 
 // loadFromPixels returns None unless a whole vector's lanes are one channel of pixels of bytes.
 func (e *emitter) loadFromPixels(r *tile.Ref, at position) ir.Value {

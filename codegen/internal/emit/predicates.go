@@ -6,6 +6,7 @@ import (
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/schedule"
 	"github.com/weft-tensor/weft/codegen/internal/tile"
+	"github.com/weft-tensor/weft/internal/kernel"
 	"github.com/weft-tensor/weft/shape"
 )
 
@@ -33,6 +34,41 @@ func (e *emitter) verdict(at position, predicate shape.Dim) (always, never bool)
 	}
 	last := first + int64(step)*int64(lanes-1)
 	return min(first, last) >= 0, max(first, last) < 0
+}
+
+// rangeOverTile returns bounds on a predicate over the current tile, taking the loop except as 0.
+func (e *emitter) rangeOverTile(predicate, except shape.Dim) (least, most ir.Value) {
+	const far = 1 << 30
+	predicate = predicate.Replace(except, shape.Const(0))
+	if predicate.Vars()&kernel.PickVars != 0 {
+		return e.Int(-far), e.Int(far)
+	}
+	least = e.scalar(predicate, position{})
+	most = least
+	for _, d := range tile.Directions {
+		step := e.tile.Stride(predicate, d)
+		change := e.size(step.Times(e.copies[d]*e.tile.Pitch(d) - 1))
+		least = e.Op(ir.Add, least, e.Op(ir.Min, change, e.Int(0)))
+		most = e.Op(ir.Add, most, e.Op(ir.Max, change, e.Int(0)))
+	}
+	return least, most
+}
+
+// bounded cuts a reduction's loop short where one of its predicates stops
+// holding. inner are the loops that are not open yet.
+func (e *emitter) bounded(v shape.Dim, r bounds, inner []shape.Dim) bounds {
+	for _, predicate := range e.stage.When {
+		if stride, ok := predicate.Stride(v); !ok || !stride.Is(-1) || slices.Contains(e.known, predicate) || e.tile.Unrolls(v) ||
+			predicate.Vars()&tile.Vars(inner...) != 0 || predicate.Vars()&kernel.PickVars != 0 {
+			continue
+		}
+		least, most := e.rangeOverTile(predicate, v)
+		clamp := func(last ir.Value) ir.Value {
+			return e.Op(ir.Max, e.Op(ir.Min, e.Op(ir.Add, last, e.Int(1)), r.to), r.from)
+		}
+		return bounds{from: r.from, to: clamp(most), sure: clamp(least), predicate: predicate}
+	}
+	return r
 }
 
 // restricted narrows a loop to where the reduction's predicates hold, and returns
@@ -74,4 +110,37 @@ func (e *emitter) narrowed(v shape.Dim, r bounds, predicate shape.Dim) bounds {
 		r.to = e.Op(ir.Min, r.to, e.Op(ir.Add, slack, e.Int(1)))
 	}
 	return r
+}
+
+// allHold returns a number that is positive if predicates that are the same for every lane all hold.
+func (e *emitter) allHold(predicates []shape.Dim) ir.Value {
+	least := e.Int(0)
+	for _, predicate := range predicates {
+		least = e.Op(ir.Min, least, e.scalar(predicate, position{}))
+	}
+	return e.Op(ir.Add, least, e.Int(1))
+}
+
+// splitAtBoundary writes a loop's body twice: with no masks for where a boundary's predicates hold, and as it is for the rest.
+func (e *emitter) splitAtBoundary(b schedule.Boundary, body func()) {
+	if !b.Tested {
+		body()
+		return
+	}
+	inside := e.allHold(kernel.Strictest(b.Holding))
+	e.When(inside, func() {
+		defer e.assume(b.Holding...)()
+		body()
+	})
+	e.When(e.Op(ir.Sub, e.Int(1), inside), body)
+}
+
+// ifNeeded skips a tile in which nothing is needed.
+func (e *emitter) ifNeeded(predicates []shape.Dim, body func()) {
+	if len(predicates) == 0 {
+		body()
+		return
+	}
+	_, most := e.rangeOverTile(predicates[0], shape.Dim{})
+	e.When(e.Op(ir.Add, most, e.Int(1)), func() { e.ifNeeded(predicates[1:], body) })
 }

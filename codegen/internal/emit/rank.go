@@ -23,7 +23,7 @@ type ranking struct {
 	list    ir.Value  // bytes from a row's first list to the task's
 }
 
-// labelRow is what a queued element's row counts for in its label, to which its place along the vectors is added.
+// A queued element's label is its row in the tile times labelRow, plus its place along the vectors.
 const labelRow = 1 << 16
 
 func (e *emitter) rankTile() {

@@ -106,16 +106,16 @@ func (a *accumulation) terms(depth int, r bounds, vars []ir.Value) []ir.Value {
 
 // restThenBlocks adds the terms that do not fill a block, and then the whole blocks, if there are any.
 func (a *accumulation) restThenBlocks(zeros []ir.Value) []ir.Value {
-	v, length := a.nest.Blocks.Loop, a.nest.Blocks.Length
+	v, length := a.nest.Blocks.Loop, a.Int(a.nest.Blocks.Length)
 	all := a.bounded(v, a.whole(v), a.stage.Over[1:])
-	end := a.roundDown(cmp.Or(all.sure, all.to), length)
-	sums := a.briefly(v, func() []ir.Value { return a.terms(0, bounds{from: end, to: a.whole(v).to}, zeros) })
+	end := a.roundDown(cmp.Or(all.sure, all.to), a.nest.Blocks.Length)
+	sums := a.unstretched(v, func() []ir.Value { return a.terms(0, bounds{from: end, to: a.whole(v).to}, zeros) })
 	if all.sure != ir.None {
 		defer a.assume(all.predicate)()
 	}
 	return a.If(end, sums, func() []ir.Value {
-		return a.addHalves(a.along(v, all.from, end, length, slices.Concat(sums, zeros), func(from ir.Value, vars []ir.Value) []ir.Value {
-			return a.carry(vars[:len(zeros)], a.terms(0, bounds{from: from, to: a.Op(ir.Add, from, a.Int(length)), exact: true}, vars[len(zeros):]))
+		return a.addHalves(a.along(v, all.from, end, a.nest.Blocks.Length, slices.Concat(sums, zeros), func(from ir.Value, vars []ir.Value) []ir.Value {
+			return a.carry(vars[:len(zeros)], a.terms(0, bounds{from: from, to: a.Op(ir.Add, from, length), exact: true}, vars[len(zeros):]))
 		}))
 	})
 }

@@ -33,7 +33,7 @@ func (e *emitter) repeat(vars []ir.Value, step loopBody, raised func(vars []ir.V
 	}
 	take := func(from, to ir.Value, vars []ir.Value) []ir.Value {
 		return e.Loop(from, to, 1, vars, func(taken ir.Value, vars []ir.Value) []ir.Value {
-			e.place = e.Op(direction, first, taken)
+			e.step = e.Op(direction, first, taken)
 			return step(vars)
 		})
 	}
@@ -91,28 +91,13 @@ func (e *emitter) noteFlag() {
 	}
 }
 
-// anyTrue returns whether a bool is true anywhere in the tile, which has no reduction.
-func (e *emitter) anyTrue(x *kernel.Expr) ir.Value {
-	all := ir.None
-	for _, at := range e.positions() {
-		mask, lanes := e.value(x, at), e.lanesAt(at)
-		if e.tile.Loop(tile.Vectors).Vars() == 0 {
-			lanes = e.Int(1)
-		} else if lanes == ir.None {
-			lanes = e.count(e.Type(mask), e.tile.Lanes)
-		}
-		all = e.join(ir.Or, all, e.firstOf(mask, lanes))
-	}
-	return e.Typed(ir.Any, ir.Int, all)
-}
-
 // repeatTile takes all the steps of one tile, with what the nests pass on in registers.
 func (e *emitter) repeatTile() {
-	defer e.turnTo(e.nest)
+	defer e.setNest(e.nest)
 	var names []register
 	var initial []ir.Value
 	for _, n := range e.schedule.Repeat.Carried {
-		e.turnTo(n)
+		e.setNest(n)
 		for _, at := range e.positions() {
 			names, initial = append(names, register{n.Stage.Store.Buffer, at[tile.Vectors]}), append(initial, e.value(n.Stage.Value, at))
 		}
@@ -126,8 +111,8 @@ func (e *emitter) repeatTile() {
 	hold(e.repeat(initial, func(vars []ir.Value) (next []ir.Value) {
 		hold(vars)
 		for _, n := range e.schedule.Nests {
-			e.turnTo(n)
-			e.keepTile()
+			e.setNest(n)
+			e.storeOrHoldTile()
 		}
 		for i, name := range names {
 			next = append(next, e.Typed(ir.Convert, e.Type(vars[i]), e.registers[name])) // masks come in two widths
@@ -136,18 +121,18 @@ func (e *emitter) repeatTile() {
 	}, func(vars []ir.Value) ir.Value {
 		hold(vars)
 		flag := e.schedule.Nests[len(e.schedule.Nests)-1].Stage.Store.Buffer
-		e.turnTo(e.schedule.Repeat.Carried[slices.Index(names, register{flag, 0})/e.copies[tile.Vectors]])
+		e.setNest(e.schedule.Repeat.Carried[slices.Index(names, register{flag, 0})/e.copies[tile.Vectors]])
 		return e.anyTrue(e.stage.Value)
 	}))
 	for _, n := range e.schedule.Repeat.Carried {
-		e.turnTo(n)
+		e.setNest(n)
 		e.storeTile()
 	}
 	e.registers = nil
 }
 
-// keepTile is storeTile, but into registers if they stand for the buffer.
-func (e *emitter) keepTile() {
+// storeOrHoldTile is storeTile, but into registers if they stand for the buffer.
+func (e *emitter) storeOrHoldTile() {
 	b := e.stage.Store.Buffer
 	if _, carried := e.registers[register{b, 0}]; !carried && b.Place != kernel.Scratch {
 		e.storeTile()

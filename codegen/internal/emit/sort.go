@@ -59,10 +59,6 @@ func (s *mergeSorter) task(number ir.Value) {
 	}
 }
 
-func (e *emitter) roundDown(n ir.Value, unit int) ir.Value {
-	return e.Op(ir.Mul, e.Op(ir.FloorDiv, n, e.Int(unit)), e.Int(unit))
-}
-
 func (s *mergeSorter) modulo(n ir.Value, unit int) ir.Value {
 	return s.Op(ir.Sub, n, s.roundDown(n, unit))
 }

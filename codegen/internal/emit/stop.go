@@ -6,8 +6,8 @@ import (
 	"github.com/weft-tensor/weft/shape"
 )
 
-// going reads the stop word afresh, and returns 0 if it is set and otherwise 1.
-func (e *emitter) going() ir.Value {
+// notStopped reads the stop word afresh, and returns 0 if it is set and otherwise 1.
+func (e *emitter) notStopped() ir.Value {
 	e.Fence()
 	stop := e.Emit(ir.Instr{Op: ir.LoadInt, Type: ir.Int, Storage: ir.Bits32, Args: [4]ir.Value{e.param(len(e.schedule.Buffers))}})
 	return e.Op(ir.Sub, e.Int(1), stop)
@@ -20,7 +20,7 @@ func (e *emitter) inStretches(length int, from, to ir.Value, step int, vars []ir
 	}
 	length = tile.Cover(length, step) * step
 	return e.Loop(from, to, length, vars, func(start ir.Value, vars []ir.Value) []ir.Value {
-		end := e.Op(ir.Add, start, e.Op(ir.Mul, e.going(), e.Int(length)))
+		end := e.Op(ir.Add, start, e.Op(ir.Mul, e.notStopped(), e.Int(length)))
 		return e.Loop(start, e.Op(ir.Min, end, to), step, vars, body)
 	})
 }
@@ -30,11 +30,11 @@ func (e *emitter) along(v shape.Dim, from, to ir.Value, step int, vars []ir.Valu
 	if e.stretched&v.Vars() != 0 {
 		return e.Loop(from, to, step, vars, body)
 	}
-	return e.briefly(v, func() []ir.Value { return e.inStretches(e.nest.Stretches[v], from, to, step, vars, body) })
+	return e.unstretched(v, func() []ir.Value { return e.inStretches(e.nest.Stretches[v], from, to, step, vars, body) })
 }
 
-// briefly writes code whose loops over v are too short to need stretches.
-func (e *emitter) briefly(v shape.Dim, write func() []ir.Value) []ir.Value {
+// unstretched writes code whose loops over v are too short to need stretches.
+func (e *emitter) unstretched(v shape.Dim, write func() []ir.Value) []ir.Value {
 	e.stretched |= v.Vars()
 	defer func() { e.stretched &^= v.Vars() }()
 	return write()
