@@ -3,7 +3,6 @@ package amd64
 import (
 	"testing"
 
-	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/irtest"
 	"github.com/weft-tensor/weft/internal/machine"
 )
@@ -17,18 +16,8 @@ func (isa encoding) described() machine.ISA {
 func (isa encoding) String() string { return isa.described().Name }
 
 func TestConformance(t *testing.T) {
-	for name, isa := range map[string]machine.ISA{
+	irtest.RunNative(t, Compile, map[string]machine.ISA{
 		"avx2": machine.AVX2, "avx2+vnni": machine.AVX2.With(machine.MixedDot),
 		"avx512": machine.AVX512, "avx512+vnni": machine.AVX512.With(machine.MixedDot),
-	} {
-		t.Run(name, func(t *testing.T) {
-			if !machine.Runs(isa) {
-				t.Skip("this processor lacks the instructions")
-			}
-			irtest.Run(t, irtest.Target{ISA: isa, Compile: func(tb testing.TB, f *ir.Func) irtest.Kernel {
-				code := Compile(isa, f)
-				return irtest.Map(tb, code.Bytes, code.Spill, Call)
-			}})
-		})
-	}
+	})
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft-tensor/weft/codegen/internal/ir"
+	"github.com/weft-tensor/weft/codegen/internal/isel"
 )
 
 // conversions holds, by source and result type, the signed and the unsigned form.
@@ -108,7 +109,7 @@ func (s *selector) splat(t ir.Type, x value) value {
 	if s.isa == avx512 {
 		return s.op1(vsplatInt.of(t), x)
 	}
-	return s.op1(vbroadcast[log2(t.LaneSize())], s.op1(vmovqFromInt, x))
+	return s.op1(vbroadcast[isel.Log2(t.LaneSize())], s.op1(vmovqFromInt, x))
 }
 
 func (s *selector) quantum(format ir.Storage, x value) value {

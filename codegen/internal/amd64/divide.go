@@ -22,10 +22,8 @@ func (s *selector) divide(t ir.Type, x, y value) value {
 
 func (s *selector) divideUnsigned(t ir.Type, x, y value) value {
 	s.Share(x, y)
-	if n, known := s.KnownLane(t, y); known {
-		if quotient, ok := s.DivideByConstant(t, x, n, func(x, y value) value { return s.multiplyHigh(t, x, y) }); ok {
-			return quotient
-		}
+	if quotient, ok := s.DivideByConstant(t, x, y, s.multiplyHigh); ok {
+		return quotient
 	}
 	if t == ir.I32 {
 		return s.zeroWhereZero(t, y, s.divideAsFloats(x, y, true))

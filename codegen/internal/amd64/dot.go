@@ -18,8 +18,8 @@ type shortSum struct {
 	bound  int     // on the magnitude of each; negative in a chain that is promised to fit
 }
 
-// dot computes DotBytes, given bounds on the bytes, of which a negative one is that promise. Each step widens
-// its own result, which the allocator drops if only the next step wants it.
+// dot computes DotBytes, given bounds on the bytes. A negative largestSigned promises that the whole chain fits 16 bits.
+// Each step widens its own result, which the allocator drops if only the next step wants it.
 func (s *selector) dot(unsigned, signed, sum value, largest, largestSigned int) value {
 	if s.vnni {
 		return s.compute(instr{Class: vectorClass, Args: args{unsigned, signed, sum}, Tied: 0b100, Memory: 0b010}, detail{form: vpdpbusd})

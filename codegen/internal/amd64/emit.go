@@ -46,7 +46,7 @@ func (e *emitter) finish() int {
 
 // Enter skips a region that would run no trips, and marks its head.
 func (e *emitter) Enter(v value, counter location) {
-	c := &e.program.Controls[e.program.Instrs[v].Region]
+	c := e.program.ControlOf(v)
 	var l labels
 	if !c.Entered {
 		e.scalarImm(cmpImm, 0, e.operand(counter, nil), c.Limit)
@@ -61,7 +61,7 @@ func (e *emitter) Enter(v value, counter location) {
 
 // Leave counts a trip of a loop, and ends the region.
 func (e *emitter) Leave(v value, counter location) {
-	c, l := &e.program.Controls[e.program.Instrs[v].Region], e.open[len(e.open)-1]
+	c, l := e.program.ControlOf(v), e.open[len(e.open)-1]
 	e.open = e.open[:len(e.open)-1]
 	if c.Step != 0 {
 		if o := e.operand(counter, nil); c.CountsUp {
@@ -173,7 +173,7 @@ func (e *emitter) source(d *detail, at *operands, i int) operand {
 func (e *emitter) Instr(v value, at *operands) {
 	d := &e.program.Details[v]
 	if d.recipe >= twoAddress {
-		e.scalarInstr(v, d, at)
+		e.scalarInstr(d, at)
 		return
 	}
 	f := d.form
@@ -207,11 +207,11 @@ func (e *emitter) Instr(v value, at *operands) {
 		sources(0, 1)
 		in.imm = byte(at.Args[2].Reg) << 4
 	case fusedVector:
-		order, register, last := fusedOrder(at.Overwritten(e.program.Instrs[v].Tied), at)
+		order, register, last := fusedOrder(at)
 		f = vfma[d.imm][order][flag(d.wide)]
 		sources(register, last)
 	case permuteTwo:
-		tied := at.Overwritten(e.program.Instrs[v].Tied)
+		tied := at.Overwritten()
 		f = [...]family{vpermi2, vpermt2}[tied][flag(d.wide)]
 		sources(1-tied, 2)
 	case gatherVector, scatterVector:
@@ -229,9 +229,10 @@ func (e *emitter) Instr(v value, at *operands) {
 	e.vector(f, in)
 }
 
-// fusedOrder picks 132, 213 or 231 for sources 0*1+2, given the one to overwrite.
+// fusedOrder picks 132, 213 or 231 for sources 0*1+2, to suit the one that is overwritten.
 // It also returns which of the others goes in a register, and which may be memory.
-func fusedOrder(tied int, at *operands) (order, register, last int) {
+func fusedOrder(at *operands) (order, register, last int) {
+	tied := at.Overwritten()
 	switch {
 	case tied == 2 && at.Args[0].Reg == noReg:
 		return 2, 1, 0
@@ -256,14 +257,14 @@ func (e *emitter) copyMask(to, from reg) {
 	}
 }
 
-func (e *emitter) scalarInstr(v value, d *detail, at *operands) {
+func (e *emitter) scalarInstr(d *detail, at *operands) {
 	switch d.recipe {
 	case twoAddress:
-		e.scalar(d.opcode, at.Result, e.source(d, at, 1-at.Overwritten(e.program.Instrs[v].Tied)))
+		e.scalar(d.opcode, at.Result, e.source(d, at, 1-at.Overwritten()))
 	case unaryScalar:
 		e.scalar(d.opcode, at.Result, e.source(d, at, 0))
 	case chooseScalar:
-		other := e.source(d, at, 1-at.Overwritten(e.program.Instrs[v].Tied))
+		other := e.source(d, at, 1-at.Overwritten())
 		e.scalar(compare, at.Result, other)
 		e.scalar(d.opcode, at.Result, other)
 	case withImmediate:
@@ -319,6 +320,6 @@ func (e *emitter) copyLane(d *detail, at *operands) {
 	if d.outward {
 		from, to = to, from
 	}
-	e.scalar(scalarLoads[log2(size)], at.Temp, from)
-	e.scalar(scalarStores[log2(size)], at.Temp, to)
+	e.scalar(scalarLoads[isel.Log2(size)], at.Temp, from)
+	e.scalar(scalarStores[isel.Log2(size)], at.Temp, to)
 }

@@ -2,15 +2,15 @@ package amd64
 
 import (
 	"encoding/binary"
-	"math/bits"
 
+	"github.com/weft-tensor/weft/codegen/internal/isel"
 	"github.com/weft-tensor/weft/codegen/internal/regalloc"
 )
 
 type reg = regalloc.Reg
 
 const (
-	noReg reg = -1
+	noReg     = regalloc.InMemory
 	rax   reg = 0
 	rdx   reg = 2
 	rsp   reg = 4
@@ -56,8 +56,6 @@ func flag(set bool) byte {
 	}
 	return 0
 }
-
-func log2(n int) int { return bits.Len(uint(n)) - 1 }
 
 func fitsInt8(n int64) bool  { return n == int64(int8(n)) }
 func fitsInt32(n int64) bool { return n == int64(int32(n)) }
@@ -142,7 +140,7 @@ func (a *assembler) modRM(r reg, o operand, unit, trailing int) {
 		a.int32(o.disp - int32(len(a.code)+4+trailing))
 		return
 	}
-	short := o.disp >> log2(unit)
+	short := o.disp >> isel.Log2(unit)
 	var mod byte = 0x80
 	switch {
 	case o.disp == 0 && base != noBase:
@@ -152,7 +150,7 @@ func (a *assembler) modRM(r reg, o operand, unit, trailing int) {
 	}
 	switch {
 	case o.index != noReg:
-		a.bytes(mod|field|hasSIB, byte(log2(int(o.scale)))<<6|byte(o.index)&7<<3|base)
+		a.bytes(mod|field|hasSIB, byte(isel.Log2(int(o.scale)))<<6|byte(o.index)&7<<3|base)
 	case base == hasSIB:
 		a.bytes(mod|field|hasSIB, hasSIB<<3|base)
 	default:

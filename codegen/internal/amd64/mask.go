@@ -136,7 +136,7 @@ func (s *selector) computeFirst(t ir.Type, count value) value {
 	case known && s.isa == avx512:
 		return s.Constant(isel.Mask, 1<<min(max(n, 0), 64)-1)
 	case known:
-		return s.VectorOf(t, func(lane int) uint64 { return -uint64(flag(int64(lane) < n)) })
+		return s.KnownFirst(t, n)
 	case s.isa == avx512:
 		return s.apply(regalloc.Mask, kmovFromInt, s.apply(scalarClass, bzhi, count, s.Integer(-1), 0), none, 0)
 	}

@@ -1,8 +1,6 @@
 package amd64
 
 import (
-	"math/bits"
-
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/isel"
 	"github.com/weft-tensor/weft/codegen/internal/regalloc"
@@ -48,7 +46,7 @@ func (s *selector) selectRead(in *ir.Instr) value {
 	case ir.LoadInt:
 		return s.loadInt(s.matchAddress(in.Args[0], in.Imm, true), signExtension(size))
 	case ir.LoadSplat:
-		v := s.read(vbroadcast[log2(size)], s.matchAddress(in.Args[0], in.Imm, true), s.size)
+		v := s.read(vbroadcast[isel.Log2(size)], s.matchAddress(in.Args[0], in.Imm, true), s.size)
 		if size >= 4 {
 			s.Details[v].loadSize = uint8(size)
 		}
@@ -71,7 +69,7 @@ func (s *selector) selectRead(in *ir.Instr) value {
 	}
 	return s.unpack(a.Type, a.Format, s.Here(a.into(
 		instr{Class: vectorClass, Args: args{maskArg: s.active(a)}},
-		detail{form: vloadMasked[log2(size)], size: uint8(size * s.Lanes(a.Type)), folded: 1, zeroing: true, wide: a.Type.IsWide()})))
+		detail{form: vloadMasked[isel.Log2(size)], size: uint8(size * s.Lanes(a.Type)), folded: 1, zeroing: true, wide: a.Type.IsWide()})))
 }
 
 func signExtension(size int) opcode {
@@ -102,7 +100,7 @@ func (s *selector) loadWhole(t ir.Type, format ir.Storage, a address) value {
 func (s *selector) loadBytes(a address, n int) value {
 	switch n {
 	case 1, 2:
-		return s.read(vbroadcast[log2(n)], a, 16)
+		return s.read(vbroadcast[isel.Log2(n)], a, 16)
 	case 4:
 		return s.read(vmovss, a, 16)
 	case 8:
@@ -145,7 +143,7 @@ func (s *selector) selectWrite(in *ir.Instr) {
 	case s.isa == avx2:
 		s.write(vmaskmovStore.of(a.Type), a.address, whole, args{packed, s.active(a)})
 	default:
-		s.write(vstoreMasked[log2(size)], a.address, whole, args{0: packed, maskArg: s.active(a)})
+		s.write(vstoreMasked[isel.Log2(size)], a.address, whole, args{0: packed, maskArg: s.active(a)})
 	}
 }
 
@@ -172,7 +170,7 @@ func (s *selector) write(f *form, a address, vectorSize int, sources args) {
 // storeBytes stores the first n bytes of a register, a power of two.
 func (s *selector) storeBytes(a address, v value, n int) {
 	if n < 16 {
-		s.write(vstoreLow[log2(n)], a, 16, args{v})
+		s.write(vstoreLow[isel.Log2(n)], a, 16, args{v})
 	} else {
 		s.write(vstoreps, a, n, args{v})
 	}
@@ -201,7 +199,7 @@ func (s *selector) copyLanes(a *access, outward bool) {
 	}
 	for lane, run := 0, 1; lane < a.Lanes; lane += run {
 		if active == none && a.Indices == none {
-			run = min(8/size, 1<<(bits.Len(uint(a.Lanes-lane))-1))
+			run = min(8/size, 1<<isel.Log2(a.Lanes-lane))
 		}
 		at := a.address
 		if a.Indices == none {

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/weft-tensor/weft/codegen/internal/ir"
+	"github.com/weft-tensor/weft/codegen/internal/isel"
 	"github.com/weft-tensor/weft/internal/exe"
 )
 
@@ -195,7 +196,7 @@ func TestTransposeNeedsNoIndices(t *testing.T) {
 		code := Compile(isa.described(), k.Finish())
 		assert.NotContains(t, code.Disassemble(), "rip")
 		assert.Zero(t, code.Spill)
-		assert.Equal(t, len(rows)*(2+log2(len(rows)))+4, strings.Count(code.Disassemble(), "\n"), code.Disassemble())
+		assert.Equal(t, len(rows)*(2+isel.Log2(len(rows)))+4, strings.Count(code.Disassemble(), "\n"), code.Disassemble())
 	}
 }
 

@@ -15,7 +15,7 @@ func (s *selector) scalar(op ir.Op, x, y value) value {
 	case known && op == ir.Add && fitsInt32(n):
 		return s.addressOf(address{base: x, disp: n})
 	case known && op == ir.Mul && isel.IsPowerOfTwo(n):
-		return s.shiftScalar(shl, x, bits.TrailingZeros64(uint64(n)))
+		return s.shiftScalar(shl, x, isel.Log2(n))
 	case known && op == ir.Mul && fitsInt32(n):
 		return s.Pure(instr{Class: scalarClass, Args: args{x}, Memory: 1}, detail{recipe: withImmediate, opcode: imulImm, imm: n})
 	}
@@ -55,8 +55,8 @@ func (s *selector) overwrite(r recipe, op opcode, x, y value) value {
 	return s.Pure(instr{Class: scalarClass, Args: args{x, y}, Tied: tied, Memory: memory}, detail{recipe: r, opcode: op})
 }
 
-func (s *selector) shiftScalar(op opcode, x value, count int) value {
-	return s.Pure(instr{Class: scalarClass, Args: args{x}, Tied: 1}, detail{recipe: withImmediate, opcode: op, imm: int64(count)})
+func (s *selector) shiftScalar(op opcode, x value, count int64) value {
+	return s.Pure(instr{Class: scalarClass, Args: args{x}, Tied: 1}, detail{recipe: withImmediate, opcode: op, imm: count})
 }
 
 // wide adds mulWide or divWide.
@@ -73,12 +73,12 @@ func (s *selector) floorDiv(x, y value) value {
 	case known && n == 0:
 		return y
 	case known && isel.IsPowerOfTwo(n):
-		return s.shiftScalar(sar, x, bits.TrailingZeros64(uint64(n)))
+		return s.shiftScalar(sar, x, isel.Log2(n))
 	}
 	sign := s.shiftScalar(sar, x, 63)
 	complement := func(v value) value { return s.overwrite(twoAddress, xor, v, sign) }
 	if known { // a reciprocal of 64 bits, rounded up, is exact on 63
-		shift := bits.Len64(uint64(n)) - 1
+		shift := isel.Log2(n)
 		reciprocal, _ := bits.Div64(1<<shift, 0, uint64(n))
 		return complement(s.shiftScalar(shr, s.wide(mulWide, complement(x), s.Integer(int64(reciprocal+1))), shift))
 	}

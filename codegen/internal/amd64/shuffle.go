@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-tensor/weft/codegen/internal/ir"
+	"github.com/weft-tensor/weft/codegen/internal/isel"
 )
 
 // shuffle picks lanes of x followed by y. Every shuffle is one of 32-bit lanes.
@@ -173,6 +174,6 @@ func (s *selector) permuteBy(t ir.Type, indices, x, y value) value {
 	if x == y {
 		return low
 	}
-	inHigh := s.WithBits(ir.Shl, t.Bits(), indices, uint64(8*t.LaneSize()-1-log2(s.Lanes(t))))
+	inHigh := s.WithBits(ir.Shl, t.Bits(), indices, uint64(8*t.LaneSize()-1-isel.Log2(s.Lanes(t))))
 	return s.blendBySign(t, inHigh, s.op2(f, picks, y), low)
 }

@@ -115,24 +115,21 @@ func (s *selector) shift(op ir.Op, t ir.Type, x, count value) value {
 // divide leaves all but constant divisors to the general registers, whose division
 // treats 0 and -1 as the IR does.
 func (s *selector) divide(op ir.Op, t ir.Type, x, y value) value {
-	n, known := s.KnownLane(t, y)
 	if op == ir.DivU {
-		if known {
-			if quotient, ok := s.DivideByConstant(t, x, n, s.multiplyHigh(t)); ok {
-				return quotient
-			}
+		if quotient, ok := s.DivideByConstant(t, x, y, s.multiplyHigh); ok {
+			return quotient
 		}
 		return s.laneByLane(udiv, umov, t, x, y)
 	}
-	if known && n < isel.SignBit(t) {
-		if quotient, ok := s.DivideByConstant(t, s.op1(vabs.of(t), x), n, s.multiplyHigh(t)); ok {
+	if n, known := s.KnownLane(t, y); known && n < isel.SignBit(t) {
+		if quotient, ok := s.DivideByConstant(t, s.op1(vabs.of(t), x), y, s.multiplyHigh); ok {
 			return s.NegateWhere(t, s.WithBits(ir.Shr, t, x, 63), quotient)
 		}
 	}
 	return s.laneByLane(sdiv, smov, t, x, y)
 }
 
-func (s *selector) multiplyHigh(t ir.Type) func(x, y value) value {
+func (s *selector) multiplyHigh(t ir.Type, x, y value) value {
 	odd := family{0: uzp2, 3: uzp2h}.of(t)
-	return func(x, y value) value { return s.op2(odd, s.op2(umull.of(t), x, y), s.op2(umull2.of(t), x, y)) }
+	return s.op2(odd, s.op2(umull.of(t), x, y), s.op2(umull2.of(t), x, y))
 }

@@ -11,7 +11,7 @@ type reg = regalloc.Reg
 // The general registers. Generated code never touches the platform's R18, Go's
 // R28, the frame pointer R29 or the link register R30, and never moves the stack pointer.
 const (
-	noReg reg = -1
+	noReg = regalloc.InMemory
 
 	paramsReg   reg = 0
 	spillReg    reg = 1 // spillBias below the scratch pointer

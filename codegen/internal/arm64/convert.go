@@ -2,6 +2,7 @@ package arm64
 
 import (
 	"github.com/weft-tensor/weft/codegen/internal/ir"
+	"github.com/weft-tensor/weft/codegen/internal/isel"
 )
 
 // A signedness is the forms that convert integers of one kind.
@@ -72,7 +73,7 @@ func (s *selector) unpack(t ir.Type, format ir.Storage, x value) value {
 }
 
 // stepsSpared returns how many doublings lie between t's lanes and those of 32 bits.
-func stepsSpared(t ir.Type) int { return max(2-int(log2(int64(t.LaneSize()))), 0) }
+func stepsSpared(t ir.Type) int { return max(2-isel.Log2(t.LaneSize()), 0) }
 
 // pack lays lanes out at the start of a register as they will lie in memory.
 func (s *selector) pack(t ir.Type, format ir.Storage, x value) value {

@@ -1,9 +1,8 @@
 package arm64
 
 import (
-	"math/bits"
-
 	"github.com/weft-tensor/weft/codegen/internal/ir"
+	"github.com/weft-tensor/weft/codegen/internal/isel"
 	"github.com/weft-tensor/weft/codegen/internal/regalloc"
 )
 
@@ -28,7 +27,7 @@ func findRuns(f *ir.Func) map[*ir.Instr]member {
 		var pending []*ir.Instr
 		flush := func() {
 			for len(pending) > 0 {
-				r := &run{length: min(1<<(bits.Len(uint(len(pending)))-1), vectorSize/pending[0].Storage.Size())}
+				r := &run{length: min(1<<isel.Log2(len(pending)), vectorSize/pending[0].Storage.Size())}
 				for lane, in := range pending[:r.length] {
 					members[in] = member{r, lane}
 				}

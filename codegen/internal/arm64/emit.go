@@ -46,7 +46,7 @@ func (e *emitter) addToPoolReg(f *form) int {
 
 // Enter skips a region that would run no trips, and marks its head.
 func (e *emitter) Enter(v value, counter regalloc.Location) {
-	c := &e.program.Controls[e.program.Instrs[v].Region]
+	c := e.program.ControlOf(v)
 	var l labels
 	if !c.Entered {
 		e.subtractAndTest(zeroReg, e.fetch(counter), int64(c.Limit))
@@ -61,7 +61,7 @@ func (e *emitter) Enter(v value, counter regalloc.Location) {
 
 // Leave counts a trip of a loop, and ends the region.
 func (e *emitter) Leave(v value, counter regalloc.Location) {
-	c, l := &e.program.Controls[e.program.Instrs[v].Region], e.open[len(e.open)-1]
+	c, l := e.program.ControlOf(v), e.open[len(e.open)-1]
 	e.open = e.open[:len(e.open)-1]
 	if c.Step != 0 {
 		r := e.fetch(counter)
@@ -157,7 +157,7 @@ func (e *emitter) Instr(v value, at *regalloc.Operands) {
 		e.put(subs, zeroReg, n, m, 0)
 		e.put(in.form, d, n, m, 0)
 	case blended:
-		switch mask := at.Args[2].Reg; at.Overwritten(e.program.Instrs[v].Tied) {
+		switch mask := at.Args[2].Reg; at.Overwritten() {
 		case 0:
 			e.put(bif, d, m, mask, 0)
 		case 1:

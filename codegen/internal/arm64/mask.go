@@ -65,7 +65,7 @@ func (s *selector) anyLane(_ ir.Type, mask value) value {
 // first returns the mask of the lanes below count.
 func (s *selector) first(t ir.Type, count value) value {
 	if n, known := s.KnownInt(count); known {
-		return s.VectorOf(t, func(lane int) uint64 { return uint64((int64(lane) - n) >> 63) })
+		return s.KnownFirst(t, n)
 	}
 	return s.op2(cmgt.of(t), s.splat(t, count), s.VectorOf(t, func(lane int) uint64 { return uint64(lane) }))
 }

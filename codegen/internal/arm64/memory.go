@@ -1,8 +1,6 @@
 package arm64
 
 import (
-	"math/bits"
-
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/isel"
 	"github.com/weft-tensor/weft/codegen/internal/regalloc"
@@ -60,7 +58,7 @@ func (a *access) leading() int {
 	case a.guard != none || a.Indices != none:
 		return 1
 	}
-	return 1 << (bits.Len(uint(a.Lanes)) - 1)
+	return 1 << isel.Log2(a.Lanes)
 }
 
 // addressOf returns where a lane's element lies.
@@ -78,7 +76,7 @@ func (s *selector) addressOf(a *access, lane int) address {
 	if index := s.Derive(a.Indices, way, func() value { return s.extract(smov, a.IndexType, a.Indices, lane) }); size == 1 {
 		at.base = s.scalarOp(add, at.base, index)
 	} else {
-		at.base = s.apply(regalloc.Scalar, addShifted, at.base, index, log2(size))
+		at.base = s.apply(regalloc.Scalar, addShifted, at.base, index, isel.Log2(size))
 	}
 	return at
 }

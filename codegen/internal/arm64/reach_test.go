@@ -38,7 +38,7 @@ func TestFunctionsLargerThanAnyOffset(t *testing.T) {
 	}
 
 	memory := guard.Bytes(t, code.Spill+64)
-	scratch, call := unsafe.Pointer(&memory[code.Spill]), irtest.Map(t, code.Bytes, code.Spill, Call).Call
+	scratch, call := unsafe.Pointer(&memory[code.Spill]), irtest.Map(t, code).Call
 	for end, want := 0, uint64(1); end < trips; end++ {
 		call(nil, scratch, 0, end)
 		assert.Equal(t, [2]uint64{want, want}, *(*[2]uint64)(scratch), "after %d trips", end)

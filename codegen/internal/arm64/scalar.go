@@ -1,8 +1,6 @@
 package arm64
 
 import (
-	"math/bits"
-
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/isel"
 	"github.com/weft-tensor/weft/codegen/internal/regalloc"
@@ -16,9 +14,9 @@ func (s *selector) scalar(op ir.Op, x, y value) value {
 	case known && op == ir.Add && addition != nil:
 		return s.scalarImm(addition, x, addend)
 	case known && op == ir.Mul && isel.IsPowerOfTwo(n):
-		return s.scalarImm(lslImm, x, log2(n))
+		return s.scalarImm(lslImm, x, isel.Log2(n))
 	case known && op == ir.FloorDiv && isel.IsPowerOfTwo(n):
-		return s.scalarImm(asrImm, x, log2(n))
+		return s.scalarImm(asrImm, x, isel.Log2(n))
 	}
 	switch op {
 	case ir.Add:
@@ -39,8 +37,6 @@ func (s *selector) scalar(op ir.Op, x, y value) value {
 	}
 	panic(isel.Unsupported(op, ir.Int))
 }
-
-func log2(n int64) int64 { return int64(bits.TrailingZeros64(uint64(n))) }
 
 func (s *selector) scalarOp(f *form, x, y value) value { return s.apply(regalloc.Scalar, f, x, y, 0) }
 

@@ -171,6 +171,9 @@ func testLanes(t *testing.T, target Target) {
 }
 
 func testConversions(t *testing.T, target Target) {
+	try(t, target, "Nearest", func(b *trial) {
+		b.over(ir.F32, edges(ir.F32), func(x ir.Value) ir.Value { return b.Typed(ir.Convert, ir.I32, b.Op(ir.Round, x)) })
+	})
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, from := range numberTypes {
 		values := edges(from)

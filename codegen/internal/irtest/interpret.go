@@ -177,6 +177,50 @@ func combine(op ir.Op, t ir.Type, x, y, z lane) lane {
 	return lane{bits, unique && x.defined && y.defined && z.defined}
 }
 
+// trueLanes lists those of a mask, and reports whether all its lanes are defined.
+func (m *interpreter) trueLanes(mask ir.Value) (places []int, defined bool) {
+	defined = true
+	for i, l := range m.values[mask] {
+		if defined = defined && l.defined; l.bits == 1 {
+			places = append(places, i)
+		}
+	}
+	return places, defined
+}
+
+func (m *interpreter) compress(in *ir.Instr, i int) lane {
+	switch places, defined := m.trueLanes(in.Args[0]); {
+	case in.Op == ir.CountLanes:
+		return lane{uint64(len(places)), defined}
+	case i < len(places):
+		moved := m.lane(in.Args[1], places[i])
+		return lane{moved.bits, moved.defined && defined}
+	}
+	return lane{}
+}
+
+// recut returns lane i of v's bytes, taken as a vector of type t.
+func (m *interpreter) recut(v ir.Value, t ir.Type, i int) lane {
+	result, size := lane{defined: true}, m.Instrs[v].Type.LaneSize()
+	for b := range t.LaneSize() {
+		at := i*t.LaneSize() + b
+		from := m.lane(v, at/size)
+		result = lane{result.bits | from.bits>>(at%size*8)&0xff<<(8*b), result.defined && from.defined}
+	}
+	return result
+}
+
+func (m *interpreter) pickBytes(v ir.Value, picks lane, i int) lane {
+	result := lane{defined: picks.defined}
+	for b := range 4 {
+		if pick := int(picks.bits >> (8 * b) & 0xff); pick != ir.NoByte {
+			from := m.recut(v, ir.I8, i/4*16+pick)
+			result = lane{result.bits | from.bits<<(8*b), result.defined && from.defined}
+		}
+	}
+	return result
+}
+
 // element returns the memory of lane i, from its first byte on, or nil if the lane is past the count.
 func (m *interpreter) element(in *ir.Instr, i int) (bytes []byte, undefined []bool) {
 	if count := in.Args[1]; count != ir.None && int64(i) >= m.int(count) {

@@ -77,6 +77,10 @@ func testShuffles(t *testing.T, target Target) {
 	if !target.ISA.Shuffles {
 		t.Skip("the target has no shuffles")
 	}
+	try(t, target, "PickBytes", func(b *trial) {
+		x := b.vector(ir.I32, func(i int) uint64 { return 0x03020100 + 0x04040404*uint64(i) })
+		b.output(b.PickBytes(x, func(lane, at int) int { return []int{(5*lane + 3*at) % 16, ir.NoByte}[(lane+at)%3/2] }))
+	})
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, typ := range numberTypes {
 		try(t, target, typ.String(), func(b *trial) {
@@ -98,6 +102,24 @@ func testShuffles(t *testing.T, target Target) {
 					swapped := func(i int) int { return pick(i) ^ swap }
 					b.output(b.Shuffle(x, y, swapped), b.Shuffle(x, x, swapped))
 				}
+			}
+		})
+	}
+}
+
+func testCompress(t *testing.T, target Target) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for _, typ := range numberTypes {
+		try(t, target, typ.String(), func(b *trial) {
+			masks := []ir.Value{b.Bits(typ.Mask(), 0), b.Bits(typ.Mask(), 1)}
+			for range 24 {
+				pattern := random.Uint64()
+				mask := b.mask(typ, func(i int) bool { return pattern>>i&1 == 1 })
+				masks = append(masks, mask, b.Not(mask))
+			}
+			for _, mask := range masks {
+				b.output(b.Typed(ir.CountLanes, ir.Int, mask))
+				b.output(b.Typed(ir.Compress, typ, mask, b.counting(typ, 3)), b.Typed(ir.Compress, typ, mask, b.Bits(typ, number(typ, 7))))
 			}
 		})
 	}

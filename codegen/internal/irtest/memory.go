@@ -163,11 +163,11 @@ func testOrdering(t *testing.T, target Target) {
 }
 
 func testUnalignedGathers(t *testing.T, target Target) {
+	if !target.ISA.GathersWords {
+		t.Skip("the target gathers only aligned elements")
+	}
 	l := layout{ir.I64, ir.Unaligned64}
 	try(t, target, fmt.Sprint(l), func(b *trial) {
-		if !b.ISA.GathersWords {
-			return
-		}
 		in := b.input(ir.I32, ir.Uint8, b.lanes(l.t)+l.format.Size()-1, scrambled)
 		for _, n := range []int{0, 1, b.lanes(l.t)} {
 			active := func(i int) bool { return i < n }

@@ -8,38 +8,7 @@ import (
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 )
 
-// recut returns lane i of v's bytes, taken as a vector of type t.
-func (m *interpreter) recut(v ir.Value, t ir.Type, i int) lane {
-	result, size := lane{defined: true}, m.Instrs[v].Type.LaneSize()
-	for b := range t.LaneSize() {
-		at := i*t.LaneSize() + b
-		from := m.lane(v, at/size)
-		result = lane{result.bits | from.bits>>(at%size*8)&0xff<<(8*b), result.defined && from.defined}
-	}
-	return result
-}
-
-func (m *interpreter) pickBytes(v ir.Value, picks lane, i int) lane {
-	result := lane{defined: picks.defined}
-	for b := range 4 {
-		if pick := int(picks.bits >> (8 * b) & 0xff); pick != ir.NoByte {
-			from := m.recut(v, ir.I8, i/4*16+pick)
-			result = lane{result.bits | from.bits<<(8*b), result.defined && from.defined}
-		}
-	}
-	return result
-}
-
 func testNarrow(t *testing.T, target Target) {
-	try(t, target, "Nearest", func(b *trial) {
-		b.over(ir.F32, edges(ir.F32), func(x ir.Value) ir.Value { return b.Typed(ir.Convert, ir.I32, b.Op(ir.Round, x)) })
-	})
-	if target.ISA.Shuffles {
-		try(t, target, "PickBytes", func(b *trial) {
-			x := b.vector(ir.I32, func(i int) uint64 { return 0x03020100 + 0x04040404*uint64(i) })
-			b.output(b.PickBytes(x, func(lane, at int) int { return []int{(5*lane + 3*at) % 16, ir.NoByte}[(lane+at)%3/2] }))
-		})
-	}
 	for typ, formats := range map[ir.Type][]ir.Storage{ir.I8: {ir.Int8}, ir.I16: {ir.Int8, ir.Uint8, ir.Int16}} {
 		try(t, target, typ.String()+"/Arithmetic", func(b *trial) { b.narrowArithmetic(typ) })
 		try(t, target, typ.String()+"/Masks", func(b *trial) { b.narrowMasks(typ) })

@@ -115,6 +115,11 @@ func (s *Selector[D]) VectorOf(t ir.Type, lane func(i int) uint64) value {
 	return s.Constant(Table, s.Table(t, s.Lanes(t), lane))
 }
 
+// KnownFirst returns a mask in a vector, whose lanes below n are true.
+func (s *Selector[D]) KnownFirst(t ir.Type, n int64) value {
+	return s.VectorOf(t, func(lane int) uint64 { return uint64((int64(lane) - n) >> 63) })
+}
+
 // TablePart returns the vector of a table's elements from start on, going round if it ends.
 func (s *Selector[D]) TablePart(t ir.Type, table []uint64, start int) value {
 	return s.VectorOf(t, func(lane int) uint64 { return table[(start+lane)%len(table)] })

@@ -30,12 +30,15 @@ func (s *Selector[D]) NegateWhere(t ir.Type, sign, x value) value {
 	return s.Arithmetic(ir.Sub, t, s.Arithmetic(ir.Xor, t, x, sign), sign)
 }
 
-// DivideByConstant computes DivU by n, unless the lanes have 64 bits and
-// no shift will do. It multiplies by a reciprocal one bit longer than a lane, whose top bit becomes an
+// DivideByConstant computes DivU, unless y is not a constant, or the lanes have 64 bits and no shift
+// will do. It multiplies by a reciprocal one bit longer than a lane, whose top bit becomes an
 // addition (Granlund and Montgomery, 1994). MultiplyHigh gives the top halves of unsigned products.
-func (s *Selector[D]) DivideByConstant(t ir.Type, x value, n uint64, multiplyHigh func(x, y value) value) (value, bool) {
+func (s *Selector[D]) DivideByConstant(t ir.Type, x, y value, multiplyHigh func(t ir.Type, x, y value) value) (value, bool) {
+	n, known := s.KnownLane(t, y)
 	width := uint64(bits.Len64(n))
 	switch {
+	case !known:
+		return x, false
 	case n == 0:
 		return s.Splat(t, 0), true
 	case bits.OnesCount64(n) == 1:
@@ -44,7 +47,7 @@ func (s *Selector[D]) DivideByConstant(t ir.Type, x value, n uint64, multiplyHig
 		return x, false
 	}
 	s.Share(x)
-	high := multiplyHigh(x, s.Splat(t, (1<<width-n)<<(8*t.LaneSize())/n+1))
+	high := multiplyHigh(t, x, s.Splat(t, (1<<width-n)<<(8*t.LaneSize())/n+1))
 	halfRest := s.WithBits(ir.ShrU, t, s.Arithmetic(ir.Sub, t, x, high), 1)
 	return s.WithBits(ir.ShrU, t, s.Arithmetic(ir.Add, t, halfRest, high), width-1), true
 }

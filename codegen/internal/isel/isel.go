@@ -8,6 +8,8 @@
 package isel
 
 import (
+	"math/bits"
+
 	"github.com/weft-tensor/weft/codegen/internal/ir"
 	"github.com/weft-tensor/weft/codegen/internal/regalloc"
 )
@@ -22,10 +24,11 @@ type (
 // what the target's emitter must know about one of them.
 type Program[D any] struct {
 	regalloc.Func
-	Details  []D       // parallel to Instrs
-	Facts    []Fact    // likewise
-	Controls []Control // parallel to Regions
-	Tables   [][]byte
+	Details []D    // parallel to Instrs
+	Facts   []Fact // likewise
+	Tables  [][]byte
+
+	controls []Control // parallel to Regions
 }
 
 // A Fact is what the Selector knows about an instruction.
@@ -111,3 +114,6 @@ func SignBit(t ir.Type) uint64 { return 1 << (8*t.LaneSize() - 1) }
 
 // IsPowerOfTwo reports whether n is one.
 func IsPowerOfTwo(n int64) bool { return n > 0 && n&(n-1) == 0 }
+
+// Log2 returns the binary logarithm of a positive n, rounded down.
+func Log2[T int | int64](n T) T { return T(bits.Len64(uint64(n)) - 1) }

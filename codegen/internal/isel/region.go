@@ -17,6 +17,9 @@ type Control struct {
 	Innermost bool
 }
 
+// ControlOf returns the Control of the region that an instruction runs.
+func (p *Program[D]) ControlOf(nest value) *Control { return &p.controls[p.Instrs[nest].Region] }
+
 // Phi starts a variable of the region that is about to open.
 func (s *Selector[D]) Phi(init value) value {
 	v := s.Here(instr{Kind: regalloc.Phi, Class: s.Instrs[init].Class, Args: args{init}}, *new(D))
@@ -43,7 +46,7 @@ func (s *Selector[D]) Region(c Control, counter value, body func() []regalloc.Ca
 	s.top().hasLoop = s.top().hasLoop || loops || inner.hasLoop
 	s.Here(instr{Kind: regalloc.Nest, Args: args{counter}, Region: int32(len(s.Regions))}, *new(D))
 	s.Regions = append(s.Regions, regalloc.Region{Loops: loops, Carried: carried, Body: inner.body})
-	s.Controls = append(s.Controls, c)
+	s.controls = append(s.controls, c)
 }
 
 func (s *Selector[D]) openVariables(region *ir.Region) {

@@ -20,9 +20,9 @@ type Target struct {
 
 	Logic   func(op ir.Op, t ir.Type, x, y value) value // And, Or and Xor
 	Float   func(op ir.Op, t ir.Type, x, y value) value // the rest on one or two vectors of floats
-	Integer func(op ir.Op, t ir.Type, x, y value) value // and of integers
+	Integer func(op ir.Op, t ir.Type, x, y value) value // the rest on integers
 	FMA     func(t ir.Type, x, y, z value) value
-	Dot     func(unsigned, signed, sum value, largestUnsigned, largestSigned int) value // by magnitude
+	Dot     func(unsigned, signed, sum value, largestUnsigned, largestSigned int) value // with bounds on the bytes; see ir.DotBytes
 
 	DotSigned func(x, y, sum value) value // only with machine.SignedDot
 
@@ -43,7 +43,7 @@ type Target struct {
 	Permute func(t ir.Type, indices, x, y value) value // only with ISA.TableVectors
 
 	Read  func(in *ir.Instr) value
-	Write func(in *ir.Instr) // or prefetch
+	Write func(in *ir.Instr) // a store or a prefetch
 }
 
 func (s *Selector[D]) selectValue(in *ir.Instr) value {
@@ -142,5 +142,5 @@ func (s *Selector[D]) Arithmetic(op ir.Op, t ir.Type, x, y value) value {
 	return s.target.Integer(op, t, x, y)
 }
 
-// Unsupported is what a target panics with when it is asked for something that its Machine does not offer.
+// Unsupported is what a target panics with when it is asked for something that its ISA does not offer.
 func Unsupported(op ir.Op, t ir.Type) error { return fmt.Errorf("no instruction for %s on %s", op, t) }

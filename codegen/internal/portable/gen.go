@@ -12,6 +12,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -231,18 +232,18 @@ func (op operation) loop(vectors []string) {
 	for _, name := range vectors {
 		line("%s := block[%s](%[1]s, i)", name, op.in)
 	}
-	lane := func(index any) string {
+	lane := func(index string) string {
 		return operand.ReplaceAllStringFunc(op.expr, func(name string) string {
 			if slices.Contains(vectors, name) {
-				return fmt.Sprintf("%s[%v]", name, index)
+				return name + "[" + index + "]"
 			}
 			return name
 		})
 	}
 	if op.out == "bool" {
-		line("bits := bit(%s)", lane(blockLanes-1))
+		line("bits := bit(%s)", lane(strconv.Itoa(blockLanes-1)))
 		for k := blockLanes - 2; k >= 0; k-- {
-			line("bits = 2*bits + bit(%s)", lane(k))
+			line("bits = 2*bits + bit(%s)", lane(strconv.Itoa(k)))
 		}
 		line("mask |= bits << (i & 63)\n}\nf.set(s.dst, mask, n)")
 		return
@@ -252,7 +253,7 @@ func (op operation) loop(vectors []string) {
 		line("for k := range min(blockLanes, n-i) {\ndst[k] = %s\n}", lane("k"))
 	} else {
 		for k := range blockLanes {
-			line("dst[%d] = %s", k, lane(k))
+			line("dst[%d] = %s", k, lane(strconv.Itoa(k)))
 		}
 	}
 	line("}")

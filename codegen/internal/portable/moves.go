@@ -102,6 +102,15 @@ func selectUniform[T unsigned](s *step, f frame) {
 	*scalar[T](f, s.dst) = *scalar[T](f, from)
 }
 
+// compress only moves lanes down, so its result may take its operand's place.
+func compress[T unsigned](s *step, f frame) {
+	from, mask := f.vector(s.b), f.cell(s.a).word&lowBits(min(f.lanes(s.a), int(s.lanes)))
+	dst := f.define(s.dst, int(s.lanes))
+	for i := 0; mask != 0; i, mask = i+1, mask&(mask-1) {
+		*element[T](dst, i) = *element[T](from, bits.TrailingZeros64(mask))
+	}
+}
+
 func intKernel(op ir.Op) kernel {
 	return func(s *step, f frame) { f.setInt(s.dst, ir.EvalInt(op, f.int(s.a), f.int(s.b))) }
 }
@@ -127,4 +136,9 @@ func firstLanes(s *step, f frame) { f.set(s.dst, lowBits(int(f.int(s.a))), int(s
 
 func anyLane(s *step, f frame) {
 	f.cell(s.dst).word = bit(f.cell(s.a).word&lowBits(f.lanes(s.a)) != 0)
+}
+
+// countLanes counts among the first imm lanes.
+func countLanes(s *step, f frame) {
+	f.setInt(s.dst, int64(bits.OnesCount64(f.cell(s.a).word&lowBits(min(f.lanes(s.a), int(s.imm))))))
 }

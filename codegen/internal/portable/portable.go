@@ -10,9 +10,7 @@
 // and one in table.go. A formula that should be one step is only a row in gen.go.
 package portable
 
-import (
-	"unsafe"
-)
+import "unsafe"
 
 // Code is a compiled Func. It is immutable, so any number of goroutines may
 // call it at once, each with scratch memory of its own.

@@ -109,11 +109,12 @@ type Location struct {
 type Operands struct {
 	Args         [MaxArgs]Location
 	Result, Temp Reg
+	tied         ArgSet
 }
 
 // Overwritten returns which of an instruction's tied operands its result replaces.
-func (o *Operands) Overwritten(tied ArgSet) int {
-	for ; ; tied &= tied - 1 {
+func (o *Operands) Overwritten() int {
+	for tied := o.tied; ; tied &= tied - 1 {
 		if i := bits.TrailingZeros8(uint8(tied)); o.Args[i].Reg == o.Result {
 			return i
 		}

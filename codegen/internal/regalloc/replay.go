@@ -64,7 +64,7 @@ func (a *allocator) replay(out Emitter) {
 		s := &a.steps[i]
 		switch s.kind {
 		case instrStep:
-			at.Result, at.Temp = s.result, s.temp
+			at.Result, at.Temp, at.tied = s.result, s.temp, a.Instrs[s.value].Tied
 			for i, arg := range &a.Instrs[s.value].Args {
 				at.Args[i] = locate(arg, s.args[i])
 			}

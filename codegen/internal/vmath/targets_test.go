@@ -13,27 +13,23 @@ import (
 	"github.com/weft-tensor/weft/internal/machine"
 )
 
-type entry func(params *uint64, scratch unsafe.Pointer, begin, end int)
-
 type target struct {
 	machine.ISA
-	compile func(t testing.TB, fn *ir.Func) (call entry, spill int)
+	compile func(t testing.TB, fn *ir.Func) irtest.Kernel
 }
 
 // targets lists those that the CPU has, fastest first.
 func targets() (all []target) {
 	for _, m := range machine.Hosts() {
-		all = append(all, target{m.ISA, func(t testing.TB, fn *ir.Func) (entry, int) {
+		all = append(all, target{m.ISA, func(t testing.TB, fn *ir.Func) irtest.Kernel {
 			switch m.Name {
 			case machine.Portable.Name:
 				code := portable.Compile(fn)
-				return code.Call, code.Spill
+				return irtest.Kernel{Spill: code.Spill, Call: code.Call}
 			case machine.NEON.Name:
-				code := arm64.Compile(m.ISA, fn)
-				return irtest.Map(t, code.Bytes, code.Spill, arm64.Call).Call, code.Spill
+				return irtest.Map(t, arm64.Compile(m.ISA, fn))
 			}
-			code := amd64.Compile(m.ISA, fn)
-			return irtest.Map(t, code.Bytes, code.Spill, amd64.Call).Call, code.Spill
+			return irtest.Map(t, amd64.Compile(m.ISA, fn))
 		}})
 	}
 	return all
@@ -66,7 +62,7 @@ func (on target) mapper(t testing.TB, f func(*ir.Builder, []ir.Value) ir.Value, 
 	}
 	pass := func(i, count ir.Value) {
 		access := func(op ir.Op, column int, result ir.Type, data ir.Value) ir.Value {
-			storage := map[ir.Type]ir.Storage{ir.F32: ir.Bits32, ir.F64: ir.Bits64}[types[column]]
+			storage := types[column].Storage()
 			base := b.Emit(ir.Instr{Op: ir.Param, Type: ir.Int, Imm: int64(column)})
 			args := [4]ir.Value{b.Stride(base, i, b.Int(storage.Size())), count, data}
 			return b.Emit(ir.Instr{Op: op, Type: result, Storage: storage, Args: args})
@@ -83,13 +79,10 @@ func (on target) mapper(t testing.TB, f func(*ir.Builder, []ir.Value) ir.Value, 
 		pass(i, b.Int(lanes))
 		return nil
 	})
-	b.If(b.Op(ir.Sub, end, whole), nil, func() []ir.Value {
-		pass(whole, b.Op(ir.Sub, end, whole))
-		return nil
-	})
-	call, spill := on.compile(t, b.Finish())
-	memory := make([]byte, spill+128)
-	scratch := unsafe.Pointer(&memory[spill+int(-uintptr(unsafe.Pointer(&memory[0]))&63)])
+	b.When(b.Op(ir.Sub, end, whole), func() { pass(whole, b.Op(ir.Sub, end, whole)) })
+	kernel := on.compile(t, b.Finish())
+	memory := make([]byte, kernel.Spill+128)
+	scratch := unsafe.Pointer(&memory[kernel.Spill+int(-uintptr(unsafe.Pointer(&memory[0]))&63)])
 	return func(columns ...column) {
 		var pins runtime.Pinner // also keeps the columns off the stack
 		defer pins.Unpin()
@@ -98,7 +91,7 @@ func (on target) mapper(t testing.TB, f func(*ir.Builder, []ir.Value) ir.Value, 
 			pins.Pin(c.data)
 			params[i] = uint64(uintptr(c.data))
 		}
-		call(&params[0], scratch, 0, columns[0].length)
+		kernel.Call(&params[0], scratch, 0, columns[0].length)
 	}
 }
 
