@@ -93,7 +93,7 @@ func (f *fileElements) element(place int) []byte {
 	return p.bytes[at-p.start:]
 }
 
-// describeFailedRead, deferred, makes a printer give the cause of element's panic as its text.
+// describeFailedRead, when a printer defers it, turns the panic of a failed read into the printer's text.
 func (a Array) describeFailedRead(text *string) {
 	if a.file != nil && a.Err() != nil {
 		_ = recover()
@@ -130,5 +130,5 @@ func (a Array) Borrow() (bytes []byte, done func()) {
 	})
 }
 
-// spareBlocks has those that lie on Go's heap, where one for each of a model's matrices would be garbage.
+// spareBlocks recycles the small blocks of Borrow. They lie on Go's heap, so each of a model's matrices would leave one as garbage.
 var spareBlocks sync.Pool

@@ -34,7 +34,7 @@ func (r *rule) compress(x shape.Shape, mask, starts *Node) (shape.Shape, error) 
 	return shape.Shape{r.Count}, nil
 }
 
-// RankLimit returns how many of n's first elements in some order a Rank should find, at most.
+// RankLimit returns the largest k for which the top k of n should be found with a Rank, and not by sorting.
 func (n *Node) RankLimit() int {
 	for n.Op.IsView() {
 		n = n.Args[0]

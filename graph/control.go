@@ -88,15 +88,14 @@ func (g *Graph) AddBranch(site Site, condition *Node, yes, no func() []*Node) []
 	return g.results(g.Add(site, Branch, Attrs{Control: &Control{Bodies: bodies}}, append([]*Node{condition}, captured...)...))
 }
 
-// ExtendLoop gives a Loop a body that has the outputs of its present one and then more, and returns all its results.
-// So a gradient has the loop itself stack what it needs, and no earlier result changes.
+// ExtendLoop replaces a Loop's body, in place, by one that has the same outputs followed by more, and returns all the
+// loop's results. A gradient uses it to have the loop stack the values that it needs. No earlier result changes.
 func (g *Graph) ExtendLoop(loop *Node, body *Graph) []*Node {
 	if !g.owns(loop.Site, loop) {
 		return nil
 	}
-	control := *loop.Attrs.Control
-	control.Bodies, loop.Attrs = []*Graph{body}, g.newAttrs(*loop.Attrs)
-	loop.Attrs.Control = &control
+	loop.Attrs = g.newAttrs(*loop.Attrs) // copies of the loop share the old ones
+	loop.Attrs.Control = loop.Attrs.Control.mapBodies(func(*Graph) *Graph { return body })
 	return g.results(loop)
 }
 

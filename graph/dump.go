@@ -26,8 +26,8 @@ func (g *Graph) String() string {
 	for _, root := range g.sinks() {
 		fmt.Fprintf(&text, "%s = %s\n", root.label, root.node.ref())
 	}
-	if g.err != nil {
-		fmt.Fprintf(&text, "error: %v\n", g.err)
+	if err := g.Err(); err != nil {
+		fmt.Fprintf(&text, "error: %v\n", err)
 	}
 	return text.String()
 }
@@ -215,6 +215,7 @@ func (a Attrs) GoString() string {
 	field("DType", a.DType != 0, a.DType)
 	field("Combine", a.Combine != 0, a.Combine)
 	field("Descending", a.Descending, true)
+	field("Shields", a.Shields, true)
 	field("Shape", a.Shape != nil, a.Shape)
 	field("Axes", a.Axes != nil, a.Axes)
 	field("Axis", a.Axis != 0, a.Axis)
@@ -226,6 +227,7 @@ func (a Attrs) GoString() string {
 	field("Scalar", a.Scalar.DType != 0, a.Scalar)
 	field("Control", a.Control != nil, a.Control)
 	field("Index", a.Index != 0, a.Index)
+	field("Cause", a.Cause != nil, a.Cause)
 	if a.Array != nil {
 		field("Array", true, a.Array.preview())
 	}

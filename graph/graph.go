@@ -21,21 +21,21 @@ type Graph struct {
 	updates []Update
 	updated map[*State]int // where each is in updates
 	names   map[name]bool
-	site    Site // set by At
-	layer   string
-	depth   int // how many bodies are being built
+	site    Site   // set by At
+	layer   string // set by Layer
+	depth   int    // how many bodies are being built
 
 	seed      *Node
 	seedReads int
 	measures  map[string]*Node // by symbol
-	symbols   int              // how many have been made for them
+	symbols   int              // how many symbols have been made for Measures
 
 	parent    *Graph // of a draft
 	err       error
-	refusal   *Error  // the mistake that an update would be
-	orphans   *orphan // nil in a graph that a rewrite made
-	goroutine uint64  // that made it
-	disclosed atomic.Bool
+	refusal   *Error      // set by RefuseUpdates
+	orphans   *orphan     // the last before New; nil in a graph that New did not make
+	goroutine uint64      // that called New
+	disclosed atomic.Bool // whether Disclose has logged the mistake
 
 	// Nodes, operand lists and attributes are cut from larger blocks, because they all live as long as the graph.
 	spareNodes []Node
@@ -69,7 +69,7 @@ type Node struct {
 
 // Attrs are a node's constant parameters. Each Op says which it reads.
 type Attrs struct {
-	Name          string // on a Reduce, why a pass gave it its form
+	Name          string // an Input's; on a Select, Surrogate; on a Reduce, why a pass gave it its form
 	DType         DType
 	Combine       Op
 	Descending    bool
@@ -127,17 +127,33 @@ type Check struct {
 	Site        Site
 	Cause       error // if set, the run fails with this instead
 
-	// Segments makes it a check of Count segments' bounds. Index is then 0, or else 1 more than the number of a bad segment.
+	// Segments makes it a check of the bounds of Count segments. Index is then 0
+	// if all are good, and otherwise 1 more than the number of a bad segment.
 	Segments bool
 }
 
 // New returns an empty graph.
-func New() *Graph {
-	return &Graph{names: map[name]bool{}, updated: map[*State]int{}, orphans: latestOrphan(), goroutine: goroutine()}
+func New() *Graph { return &Graph{orphans: latestOrphan(), goroutine: goroutine()} }
+
+// Draft returns an empty graph in which to work out a body for g. Mistakes made in it are
+// recorded in g, and its Measures get symbols that g does not use.
+func (g *Graph) Draft() *Graph { return &Graph{parent: g, site: g.site} }
+
+// owner returns the graph that g is a draft for, at any depth, or else g.
+func (g *Graph) owner() *Graph {
+	for g.parent != nil {
+		g = g.parent
+	}
+	return g
 }
 
-// Draft returns an empty graph in which to work out a body for g. Its mistakes are g's, and its sizes from data differ from all of g's.
-func (g *Graph) Draft() *Graph { return &Graph{names: map[name]bool{}, parent: g, site: g.site} }
+// put sets a key of a map, which it makes if need be, so that a graph needs no initialising.
+func put[K comparable, V any](m *map[K]V, key K, value V) {
+	if *m == nil {
+		*m = map[K]V{}
+	}
+	(*m)[key] = value
+}
 
 // Add appends a node. If the primitive's shape rule refuses it, or g has
 // already failed, Add returns nil and Err says why.
@@ -187,10 +203,7 @@ func (g *Graph) adopt(n *Node) *Node {
 		g.inputs = append(g.inputs, n)
 	}
 	if n.Op == Measure {
-		if g.measures == nil {
-			g.measures = map[string]*Node{}
-		}
-		g.measures[n.Symbol()] = n
+		put(&g.measures, n.Symbol(), n)
 	}
 	return n
 }
@@ -222,11 +235,11 @@ func (g *Graph) claim(site Site, n name) bool {
 	if g.names[n] {
 		g.Fail(site, fmt.Errorf("the name %q is already taken", n.text))
 	}
-	g.names[n] = true
+	put(&g.names, n, true)
 	return g.Err() == nil
 }
 
-// Admit makes it a mistake for n not to be usable in g, and reports whether g is free of mistakes.
+// Admit records a mistake if n cannot be an operand in g, and reports whether g is free of mistakes.
 func (g *Graph) Admit(n *Node) bool {
 	if !g.holds(n) {
 		g.refuse(g.Here(), n)
@@ -263,7 +276,8 @@ func (g *Graph) AddUpdate(site Site, s *State, n *Node) {
 		g.updates[i] = update
 		return
 	}
-	g.updated[s], g.updates = len(g.updates), append(g.updates, update)
+	put(&g.updated, s, len(g.updates))
+	g.updates = append(g.updates, update)
 	g.checkUpdates()
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // No edge leads from a Measure to the nodes that its symbol sizes. They only come after it, and whatever
-// moves or drops nodes must ask Measured which of these symbols a node needs.
+// moves or drops nodes must follow Needs, and not only Args.
 
 // AddMeasure returns the size that x, an int64 with no axes, is in each run. A run fails unless that is from 0 up to
 // limit. Equal computations give one symbol, and a number or a size is returned as it is. After a mistake it returns 1.
@@ -40,9 +40,7 @@ func (g *Graph) AddMeasure(site Site, x *Node, limit int) shape.Dim {
 }
 
 func (g *Graph) newSymbol(prefix string) string {
-	if g.parent != nil {
-		return g.parent.newSymbol(prefix)
-	}
+	g = g.owner()
 	g.symbols++
 	return prefix + strconv.Itoa(g.symbols)
 }
@@ -91,13 +89,13 @@ func (r *rule) measure() error {
 	return nil
 }
 
-// Symbol returns the name of the symbol that a Measure gives its value.
+// Symbol returns the name of the symbol that a Measure defines.
 func (n *Node) Symbol() string {
 	symbol, _ := n.Attrs.Count.Atom()
 	return symbol.Name
 }
 
-// Measured returns the names of the symbols from data that n needs, other than those that it or its bodies measure.
+// Measured returns the names of the measured symbols that n's sizes use, other than those that n or its bodies define.
 func (n *Node) Measured() []string {
 	a := n.Attrs
 	if n.Op == Measure {
@@ -125,18 +123,15 @@ func (g *Graph) measuredByConditions() (names []string) {
 	return names
 }
 
-// Measures reports whether one of g's own nodes is the Measure of a symbol.
+// Measures reports whether one of g's own nodes is the Measure that defines a symbol.
 func (g *Graph) Measures(symbol string) bool { return g.measures[symbol] != nil }
 
 // Needs returns n's operands, and the Measures in its graph that it needs.
-func (n *Node) Needs() []*Node { return n.graph.needs(n) }
-
-// needs returns n's operands, and those of g's Measures that n needs.
-func (g *Graph) needs(n *Node) []*Node {
-	if len(g.measures) == 0 {
+func (n *Node) Needs() []*Node {
+	if len(n.graph.measures) == 0 {
 		return n.Args
 	}
-	return append(g.measuresOf(n.Measured()), n.Args...)
+	return append(n.graph.measuresOf(n.Measured()), n.Args...)
 }
 
 func (g *Graph) measuresOf(symbols []string) (nodes []*Node) {
@@ -164,7 +159,7 @@ func (g *Graph) renamed(body *Graph) *Graph {
 	if len(names) == 0 {
 		return body
 	}
-	return body.MapSizes(func(d shape.Dim) shape.Dim {
+	return body.mapSizes(func(d shape.Dim) shape.Dim {
 		return d.Substitute(func(a shape.Atom) shape.Dim {
 			if name, ok := names[a.Name]; ok && a.IsMeasured() {
 				a.Name = name
@@ -174,18 +169,14 @@ func (g *Graph) renamed(body *Graph) *Graph {
 	})
 }
 
-// MapSizes returns g with f applied to every size in it and in its bodies. What f returns must have the same value.
-func (g *Graph) MapSizes(f func(shape.Dim) shape.Dim) *Graph {
+// mapSizes returns g with f applied to every size in it and in its bodies. What f returns must have the same value.
+func (g *Graph) mapSizes(f func(shape.Dim) shape.Dim) *Graph {
 	all := func(s shape.Shape) shape.Shape { return shape.Shape(shape.Index(s).Map(f)) }
 	out := g.Rewrite(func(out *Graph, old *Node, args []*Node) *Node {
 		n, a := *old, *old.Attrs
 		a.Shape, a.Start, a.Count, a.Before, a.After = all(a.Shape), f(a.Start), f(a.Count), f(a.Before), f(a.After)
 		if a.Control != nil {
-			a.Control = new(*a.Control)
-			a.Control.Bodies = nil
-			for _, body := range old.Bodies() {
-				a.Control.Bodies = append(a.Control.Bodies, body.MapSizes(f))
-			}
+			a.Control = a.Control.mapBodies(func(body *Graph) *Graph { return body.mapSizes(f) })
 		}
 		n.Shape, n.Attrs = all(n.Shape), &a
 		return out.Copy(&n, args)

@@ -11,10 +11,7 @@ import (
 
 // Err returns the first mistake made in building g, as an *Error.
 func (g *Graph) Err() error {
-	if g.parent != nil {
-		return g.parent.Err()
-	}
-	if g.err != nil || g.orphans == nil {
+	if g = g.owner(); g.err != nil || g.orphans == nil {
 		return g.err
 	}
 	for s := g.orphans.next.Load(); s != nil; s = s.next.Load() {
@@ -32,16 +29,28 @@ func (g *Graph) Fail(site Site, err error) {
 		addOrphan(&Error{Site: site, Err: err})
 		return
 	}
-	for site = cmp.Or(g.site, site); g.parent != nil; {
-		g = g.parent
-	}
+	site, g = cmp.Or(g.site, site), g.owner()
 	if g.err = g.Err(); g.err == nil {
 		g.err = &Error{Site: site, Err: err}
 	}
 }
 
-// Disclose logs g's mistake, once, if the program itself has called the function of this name. A function
-// that a mistake has left without a true answer calls it, because the program may crash on the answer before it compiles g.
+// Try calls build. If that makes a mistake, Try returns it, and g forgets it and the requirements that build added.
+func (g *Graph) Try(build func()) error {
+	if err := g.Err(); err != nil {
+		return err
+	}
+	before := len(g.Requirements)
+	build()
+	err := g.Err()
+	if err != nil {
+		g.owner().err, g.Requirements = nil, g.Requirements[:before]
+	}
+	return err
+}
+
+// Disclose logs g's mistake, once, if the user's code called the named function directly. Accessors such as a tensor's
+// Shape call it: after a mistake their answer is a stand-in, on which the program may crash before it compiles g.
 func (g *Graph) Disclose(function string) {
 	if g == nil || g.Err() == nil || g.disclosed.Load() {
 		return
@@ -52,7 +61,7 @@ func (g *Graph) Disclose(function string) {
 	}
 }
 
-// RefuseUpdates makes it a mistake, blamed on site, for g to update any state, whether it does already or comes to.
+// RefuseUpdates makes it a mistake, blamed on site, for g to update any state, whether the update is added before or after this call.
 func (g *Graph) RefuseUpdates(site Site, err error) {
 	if g.refusal == nil {
 		g.refusal = &Error{Site: site, Err: err}
@@ -62,7 +71,7 @@ func (g *Graph) RefuseUpdates(site Site, err error) {
 
 func (g *Graph) checkUpdates() {
 	if g.refusal != nil && len(g.updates) > 0 && g.Err() == nil {
-		g.err = g.refusal
+		g.owner().err = g.refusal
 	}
 }
 

@@ -67,7 +67,7 @@ const (
 	Less
 	LessEqual
 
-	Select // a bool, then the value where it is true, then the other; if it Shields, no gradient comes from the one not taken
+	Select // a bool, then the value where it is true, then the other; with Shields, the one not taken adds nothing to a gradient
 	MulAdd // a*b + c, which a target may round once
 	// DotBytes, on int32, is c plus the four products of a's bytes, unsigned, and b's,
 	// signed. The compiler makes it out of sums of products of 8-bit integers. Unless
@@ -100,11 +100,11 @@ const (
 	// along Axis is the Reduce of x's places from bound i up to bound i+1. A run fails unless the bounds ascend within x.
 	Segments
 
-	// These two have no gradient. Package ops and the compiler use them for places, and find the elements by those.
+	// These two have no gradient. Package ops and the compiler use them to find places, and then gather the elements.
 
 	// Rank cuts x's last axis, Axis, into Count parts of any one length that covers it, and lists for each the Step elements
 	// that a sort would put first. A list has Index fields: the elements, and then the bits of their places, low word first.
-	// A field has a spare slot, and then whole RankedRuns. The entries that a short part leaves hold the value that sorts last.
+	// A field has a spare slot, and then a multiple of RankedRun. The entries that a short part leaves hold the value that sorts last.
 	Rank
 	// Compress takes a vector x, as many bools, and for each block of Step of them how many are true before it.
 	// It gives the elements of x where they are true, which must be Count.

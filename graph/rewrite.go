@@ -35,6 +35,9 @@ func (g *Graph) Rewrite(rule Rule) *Graph {
 			out.Fail(old.Site, fmt.Errorf("a rewrite turned %v%v into %v%v", old.DType, old.Shape, n.DType, n.Shape))
 		}
 	}
+	if g.seed != nil {
+		out.seed, out.seedReads = image[g.seed.index], g.seedReads
+	}
 	for _, o := range g.outputs {
 		out.outputs = append(out.outputs, Output{o.Name, image[o.Node.index]})
 	}
@@ -63,9 +66,7 @@ func (g *Graph) Copy(old *Node, args []*Node) *Node {
 // Select returns a graph that computes only the given nodes, as outputs named
 // "0", "1" and so on, and updates no state. It leaves g as it is.
 func (g *Graph) Select(site Site, nodes ...*Node) *Graph {
-	view := new(Graph)
-	view.nodes, view.err = g.nodes, g.Err()
-	view.measures, view.symbols = g.measures, g.symbols
+	view := &Graph{nodes: g.nodes, err: g.Err(), measures: g.measures, symbols: g.symbols}
 	for i, n := range nodes {
 		if g.holds(n) {
 			view.outputs = append(view.outputs, Output{fmt.Sprint(i), n})
@@ -95,7 +96,7 @@ func (g *Graph) Live() []bool {
 	}
 	for i, n := range slices.Backward(g.nodes) {
 		if live[i] {
-			for _, needed := range g.needs(n) {
+			for _, needed := range n.Needs() {
 				live[needed.index] = true
 			}
 		}
@@ -109,7 +110,7 @@ func (g *Graph) Verify() error {
 		return err
 	}
 	for i, n := range g.nodes {
-		if slices.ContainsFunc(g.needs(n), func(arg *Node) bool { return arg.graph != g || arg.index >= i }) {
+		if slices.ContainsFunc(n.Needs(), func(arg *Node) bool { return arg.graph != g || arg.index >= i }) {
 			return fmt.Errorf("node %d (%v) comes before one of its operands or sizes", i, n.Op)
 		}
 		dtype, s, _, err := n.Infer()
