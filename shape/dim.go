@@ -27,7 +27,7 @@ type term struct {
 	product unique.Handle[factor]
 	rest    unique.Handle[term]
 	vars    VarSet // of this term and the rest
-	weight  int    // likewise
+	weight  int    // likewise; see Dim.weight
 	hash    uint64 // likewise
 }
 
@@ -45,7 +45,7 @@ type factor struct {
 type Atom struct {
 	Kind Kind
 	Name string // of a Symbol; a Float's constant
-	ID   int    // of a Variable; a Float's operation
+	ID   int    // of a Variable; a Float's operation; on a Symbol, marks it as Measured
 	A, B Dim    // the operands; A is a Symbol's upper bound or a Variable's extent, and a Symbol's B is the compiler's guess, if any
 }
 

@@ -8,7 +8,7 @@ func Measured(name string, limit int) Dim {
 	return Atom{Kind: Symbol, Name: name, ID: measured, A: Const(limit)}.Dim()
 }
 
-// measured is the ID of such a symbol.
+// measured is the ID of every such symbol.
 const measured = -1
 
 // IsMeasured reports whether a is a symbol whose value a run computes.

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// String prints d as a formula. Variables are i0, i1 and so on. One of thousands of atoms is only summed up.
+// String prints d as a formula. Variables are i0, i1 and so on. For a formula of thousands of atoms, it prints only the symbols.
 func (d Dim) String() string {
 	if d.weight() > heavy*heavy {
 		return fmt.Sprintf("formula%v", Symbols(d))

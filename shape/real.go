@@ -17,9 +17,9 @@ type RealOp int
 
 // The steps. A comparison gives 0 or 1.
 const (
-	literal RealOp = iota
-	whole
-	ToFloat32 // rounds to the nearest float32
+	literal   RealOp = iota // a constant, which the atom's Name spells
+	whole                   // the conversion back to an integer
+	ToFloat32               // rounds to the nearest float32
 	Abs
 	Floor
 	Ceil
@@ -138,7 +138,7 @@ func saturated(x float64) int {
 	return int(x)
 }
 
-// floatInterval knows little more than the sign, given whether neither operand is negative.
+// floatInterval gives little more than the sign of a step's result. The step is natural if neither operand can be negative.
 func (a Atom) floatInterval(natural bool) (low, high int) {
 	switch op := RealOp(a.ID); {
 	case op == Less || op == Equal:

@@ -23,7 +23,7 @@ func (d Dim) neverOne() bool {
 	return low > 1 || high < 1 || common != 0 && (d.constant-1)%common != 0
 }
 
-// MayStretch reports whether, for all that can be proved, d can be 1 while e is larger.
+// MayStretch reports whether d can be 1 while e is larger. It is false only if that is provably impossible.
 func (d Dim) MayStretch(e Dim) bool {
 	if d.neverOne() || e.beats(Least, d) || e.beats(Least, Const(1)) {
 		return false
