@@ -82,8 +82,10 @@ func CompileContext(ctx context.Context, g *graph.Graph, options ...Option) (*Pr
 		return nil, g.Err()
 	case len(g.Outputs())+len(g.Updates()) == 0:
 		return nil, mistake("the graph computes nothing: call Output, AssignTo or AppendTo on a tensor")
-	case config.Threads < 0 || config.MemoryLimit < 0:
-		return nil, mistake("a limit of %d is negative", min(config.Threads, config.MemoryLimit))
+	case config.Threads < 0:
+		return nil, mistake("Threads(%d) is negative", config.Threads)
+	case config.MemoryLimit < 0:
+		return nil, mistake("MemoryLimit(%d) is negative", config.MemoryLimit)
 	case config.Passes.Precision < Full || config.Passes.Precision > Int8:
 		return nil, mistake("%v is none of Full, Fast and Int8", config.Passes.Precision)
 	case ctx.Err() != nil:
