@@ -57,3 +57,10 @@ func TestCompilingCanBeCancelled(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, 2.0, values[0].At(1).Float64())
 }
+
+func TestVerifyAcceptsASizeThatTheEstimatesMakeNegative(t *testing.T) {
+	g, n := graph.New(), shape.Sym("n")
+	x, places := ops.Input[float32](g, "x", shape.Const(8).Sub(n), 4, 7, n), ops.Input[uint16](g, "places", n)
+	sums := x.Take(1, places).Sum(2, ops.KeepDims).Minimum(ops.Input[float32](g, "least", 1, 1))
+	compileTensor(t, sums.PadWith(2, 3, 0, ops.Input[float32](g, "fill")), weft.Verify())
+}
