@@ -142,7 +142,7 @@ func (s Site) resolve() (users []runtime.Frame, called string) {
 // isUsers knows Weft's frames by their files, because Go names an inlined closure after the function that it lands in.
 func isUsers(frame runtime.Frame) bool {
 	if file, ours := strings.CutPrefix(frame.File, sourceRoot()); ours {
-		libraries := []string{"ops/", "graph/", "formats/", "internal/recurrent/", "internal/batch/"}
+		libraries := []string{"ops/", "graph/", "formats/", "report/", "internal/recurrent/", "internal/batch/"}
 		if path.Dir(file) == "." || slices.ContainsFunc(libraries, func(dir string) bool { return strings.HasPrefix(file, dir) }) {
 			return strings.HasSuffix(file, "_test.go")
 		}

@@ -91,8 +91,8 @@ func rowsOf(lines []line) (rows []row) {
 func listNodes(g *graph.Graph, sources *sourceTable) (lines []line) {
 	for _, n := range liveNodes(g) {
 		text := describe(n)
-		// The text is "%id = op", a word for each operand, and then the attributes and the type.
-		rest := strings.SplitN(text, " ", 4+len(n.Args))[3+len(n.Args)]
+		// The text is "%id = op", a word for each operand, and then any attributes and type.
+		rest := strings.Join(strings.Split(text, " ")[3+len(n.Args):], " ")
 		lines = append(lines, line{text: text, sources: sources.of(n.Site), identity: identity{n.Site, n.Op, rest}})
 	}
 	return lines

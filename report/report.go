@@ -74,14 +74,39 @@ func measure(ctx context.Context, program *weft.Program, options Options) (m mea
 	if len(options.Inputs) == 0 && slices.ContainsFunc(program.Inputs(), func(in weft.Port) bool { return !in.Optional }) {
 		return m, nil
 	}
+	lengths := map[*graph.State]int{}
 	for _, state := range program.States() {
-		bindings = append(bindings, weft.Use(state, state.Clone()))
+		clone := state.Clone()
+		if _, grows := clone.GrowingAxis(); grows {
+			lengths[clone] = clone.Len()
+		}
+		bindings = append(bindings, weft.Use(state, clone))
 	}
 	call, err := program.Bind(options.Inputs, nil, bindings...)
 	if err != nil {
 		return m, err
 	}
 	defer call.Close()
-	m.profile, err = call.Profile(ctx, cmp.Or(options.Runs, 10))
+	m.profile, err = profileAt(ctx, call, cmp.Or(options.Runs, 10), lengths)
 	return m, err
+}
+
+// profileAt starts each run at the given lengths of the growing states, which the runs would otherwise fill. It then gives the median run.
+func profileAt(ctx context.Context, call *weft.Call, runs int, lengths map[*graph.State]int) (_ weft.Profile, err error) {
+	if len(lengths) == 0 || runs <= 1 {
+		return call.Profile(ctx, runs)
+	}
+	profiles := make([]weft.Profile, runs)
+	for i := range profiles {
+		for state, length := range lengths {
+			if err := state.Truncate(length); err != nil {
+				return nil, err
+			}
+		}
+		if profiles[i], err = call.Profile(ctx, 1); err != nil {
+			return nil, err
+		}
+	}
+	slices.SortFunc(profiles, func(p, q weft.Profile) int { return cmp.Compare(p.Total(), q.Total()) })
+	return profiles[runs/2], nil
 }

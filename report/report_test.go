@@ -5,7 +5,9 @@ import (
 	"encoding/base64"
 	"html"
 	"io"
+	"os"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/weft-tensor/weft"
 	"github.com/weft-tensor/weft/graph"
+	"github.com/weft-tensor/weft/internal/randgraph"
 	"github.com/weft-tensor/weft/ops"
 	"github.com/weft-tensor/weft/shape"
 )
@@ -68,6 +71,32 @@ func TestPageShowsWhatIsKnown(t *testing.T) {
 	}
 }
 
+func TestAnyGraphHasAPageAndDumps(t *testing.T) {
+	seeds := uint64(25)
+	if more, err := strconv.ParseUint(os.Getenv("WEFT_GRAPHS"), 10, 64); err == nil {
+		seeds = more
+	}
+	for seed := range seeds {
+		for _, c := range []randgraph.Case{randgraph.New(seed), randgraph.WithControl(seed), randgraph.WithMeasures(seed)} {
+			require.Contains(t, write(t, c.Graph, Options{}), "</html>", "seed %d", seed)
+			program, err := weft.Compile(c.Graph)
+			require.NoError(t, err)
+			for _, dump := range []string{program.String(), program.Outline(), program.DOT(), program.Disassembly(), c.Graph.DOT(), c.Graph.Dump()} {
+				require.NotContains(t, dump, "%!", "seed %d", seed) // fmt's mark for a panic or a wrong verb
+			}
+			require.NoError(t, program.Close())
+		}
+	}
+}
+
+func TestPassesShowBuffersAsEachLeftThem(t *testing.T) {
+	image := ops.Input[float32](graph.New(), "image", 1080, 1920)
+	for axis := range 2 { // a later pass cuts the buffer between the two into strips
+		image = image.PadEdge(axis, 3, 3).Windows(axis, 7, 1, 1).Mul(ops.Const(image.Graph(), []float32{1, 2, 3, 4, 3, 2, 1})).Sum(-1)
+	}
+	assert.Contains(t, write(t, image.Output("y").Graph(), Options{}), "<h3>strips")
+}
+
 func TestTheArenaLeavesOutSizesFromData(t *testing.T) {
 	g := graph.New()
 	x := ops.Input[float32](g, "x", 8)
@@ -101,8 +130,15 @@ func TestStateIsLeftAlone(t *testing.T) {
 	assert.Equal(t, "7", counter.Get().Item(0).String())
 }
 
+func TestTimingDoesNotFillAGrowingState(t *testing.T) {
+	g, cache := graph.New(), graph.NewGrowingState("cache", graph.Float32, shape.Shape{shape.Bounded("length", 3), shape.Const(2)})
+	ops.Ones(g, graph.Float32, 2, 2).AppendTo(cache)
+	assert.Contains(t, write(t, g, Options{}), "GFLOP/s")
+	assert.Zero(t, cache.Len())
+}
+
 func TestMistakes(t *testing.T) {
-	assert.ErrorContains(t, Write(t.Context(), io.Discard, graph.New(), Options{}), "the graph computes nothing")
+	assert.Regexp(t, `^report_test.go:\d+: Write: the graph computes nothing`, Write(t.Context(), io.Discard, graph.New(), Options{}))
 	assert.ErrorContains(t, Write(t.Context(), io.Discard, nil, Options{}), "the graph is nil")
 	wrong := weft.Arrays{"x": graph.Zeros(graph.Float32, 3)}
 	assert.ErrorContains(t, Write(t.Context(), io.Discard, gram("x"), Options{Inputs: wrong}), `input "x" must be float32[n,32]`)

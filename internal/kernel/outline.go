@@ -18,10 +18,11 @@ func (p *Plan) Outline() (o outline.Outline) {
 			vertex := outline.Kernel{Name: fmt.Sprint(phaseNames[phase], " ", len(o))}
 			for _, b := range slices.Backward(slices.Collect(k.Block().Outward())) {
 				if blocks[b] == nil {
-					blocks[b] = &outline.Block{Header: lister.header(b)}
+					blocks[b] = &outline.Block{Header: b.Header(lister.name)}
 				}
 				vertex.Blocks = append(vertex.Blocks, blocks[b])
 			}
+			written := map[string]bool{} // by an earlier stage, so it is no input
 			for _, s := range k.Stages {
 				if len(s.Sites) > 0 {
 					vertex.Title = s.Lead().String()
@@ -32,10 +33,11 @@ func (p *Plan) Outline() (o outline.Outline) {
 						list = &vertex.Writes
 					}
 					use := outline.Buffer{Place: placeNames[b.Place], Name: b.Name, Type: fmt.Sprintf("%v%v", b.DType, b.Shape), Why: b.Why.String()}
-					if b.Place != Scratch && !slices.Contains(*list, use) {
+					if b.Place != Scratch && !slices.Contains(*list, use) && !written[use.Name] {
 						*list = append(*list, use)
 					}
 				}
+				written[lister.name(s.Store.Buffer)] = true
 			}
 			o = append(o, vertex)
 		}

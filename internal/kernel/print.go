@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -93,33 +94,28 @@ func provided(predicates []shape.Dim) (text string) {
 }
 
 // A Lister prints stages whose buffers have no names yet. The zero Lister is ready to use.
-type Lister struct {
-	named   map[*Buffer]*Buffer // copies
-	unnamed int
-}
+type Lister struct{ names map[*Buffer]string }
 
 // Named returns a copy of s for printing, whose buffers have the same names as in earlier calls.
 func (l *Lister) Named(s *Stage) *Stage {
-	return s.OnAccesses(func(a Access) Access { return Access{l.name(a.Buffer), a.Index} })
-}
-
-func (l *Lister) header(b *Block) string {
-	return b.Header(func(b *Buffer) string { return l.name(b).Name })
-}
-
-func (l *Lister) name(b *Buffer) *Buffer {
-	if l.named == nil {
-		l.named = map[*Buffer]*Buffer{}
-	}
-	if l.named[b] == nil {
-		copied := *b
-		if copied.Name == "" {
-			copied.Name = fmt.Sprint("b", l.unnamed)
-			l.unnamed++
+	copies := map[*Buffer]*Buffer{} // made anew, because a pass may have changed a buffer since the last call
+	return s.OnAccesses(func(a Access) Access {
+		if copies[a.Buffer] == nil {
+			copies[a.Buffer] = new(*a.Buffer)
+			copies[a.Buffer].Name = l.name(a.Buffer)
 		}
-		l.named[b] = &copied
+		return Access{copies[a.Buffer], a.Index}
+	})
+}
+
+func (l *Lister) name(b *Buffer) string {
+	if l.names == nil {
+		l.names = map[*Buffer]string{}
 	}
-	return l.named[b]
+	if b.Name == "" && l.names[b] == "" {
+		l.names[b] = fmt.Sprint("b", len(l.names))
+	}
+	return cmp.Or(l.names[b], b.Name)
 }
 
 // Header prints the loops of a stage.
@@ -145,7 +141,7 @@ func (p *Plan) String() string {
 			in := k.Block()
 			for _, b := range slices.Backward(slices.Collect(in.Outward())) {
 				if !previous.Within(b) {
-					line(b.Outer, "%s:", lister.header(b))
+					line(b.Outer, "%s:", b.Header(lister.name))
 				}
 			}
 			previous = in
