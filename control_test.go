@@ -45,6 +45,19 @@ func TestAnEndlessLoopIsCancelled(t *testing.T) {
 	}
 }
 
+func TestEvalInALoopTakesOnlyWhatNoStepChanges(t *testing.T) {
+	start := ops.Ones(graph.New(), graph.Float32, 2)
+	ops.For(3, start, func(_, x ops.Tensor) ops.Tensor {
+		_, err := weft.Eval(t.Context(), x.Exp())
+		assert.Regexp(t, `^control_test.go:\d+: Eval: a tensor that changes with a loop's steps`, err)
+		values, err := weft.Eval(t.Context(), start.Sum())
+		require.NoError(t, err)
+		assert.Equal(t, "2", values[0].Item(0).String())
+		return x
+	})
+	require.NoError(t, start.Err())
+}
+
 func TestALoopAllocatesNothingAndIsProfiled(t *testing.T) {
 	x := vectorInput()
 	y := ops.For(shape.Sym("steps"), x, func(i, x ops.Tensor) ops.Tensor {

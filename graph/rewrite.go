@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -72,6 +73,11 @@ func (g *Graph) Select(site Site, nodes ...*Node) *Graph {
 			view.outputs = append(view.outputs, Output{fmt.Sprint(i), n})
 		} else {
 			view.refuse(site, n)
+		}
+	}
+	for id, live := range view.Live() {
+		if n := g.nodes[id]; live && n.Op == Input && !slices.Contains(g.inputs, n) {
+			view.Fail(site, errors.New("a tensor that changes with a loop's steps has no single value; stack it, and look at it after the loop"))
 		}
 	}
 	out := view.Rewrite((*Graph).Copy)
