@@ -1,6 +1,6 @@
 """Times sentence-transformers on the texts that BenchmarkEmbed in ./text reads.
 
-    pip install 'sentence-transformers[onnx,openvino]'
+    pip install 'sentence-transformers[onnx,openvino]' torch==2.10  # OpenVINO's export needs torch.jit.trace
     python bench/compare_text.py FOLDER                 # writes the texts and exports the model, once
     python bench/compare_text.py FOLDER onnx onnx-int8  # times some of the BACKENDS
     WEFT_TEXTS=FOLDER go test ./text -run xx -bench Embed
