@@ -63,7 +63,7 @@ func (p *Program) Listing() (kernels []KernelListing) {
 		code, d := k.Code, k.Describe()
 		listing := KernelListing{
 			Name: name, Source: names.source(k), Kind: kindOf(k, d), Setup: len(kernels) < len(p.setup), Lines: names.lines(k),
-			Loops: describeBlock(k.Block) + describeWhen(k) + k.Loops(), kernel: k, sameAs: first[code],
+			Loops: describeBlock(k.Block) + strings.Join(append(describeWhen(k.When), k.Loops()), "\n"), kernel: k, sameAs: first[code],
 		}
 		if !listing.Setup {
 			listing.Remarks = p.listedRemarks(k, d)
@@ -155,26 +155,6 @@ func describeSection(s *section) (text string) {
 	}
 	for _, r := range s.requirements {
 		text += fmt.Sprintf("require %v\n", r.Condition)
-	}
-	return text
-}
-
-// describeWhen prints the sizes at which a variant runs.
-func describeWhen(k *exe.Kernel) (text string) {
-	for _, c := range k.When {
-		const readable = 48                     // the kernel's reasons put a longer condition into words
-		if _, constant := c.A.Int(); constant { // so that each side has only its own kind of term
-			c.A, c.B = c.A.Plus(-c.B.ConstantTerm()), c.B.Plus(-c.B.ConstantTerm())
-		} else {
-			c.A, c.B = c.A.Plus(-c.A.ConstantTerm()), c.B.Plus(-c.A.ConstantTerm())
-		}
-		line := fmt.Sprintf("only if %v\n", c)
-		if len(c.String()) > readable {
-			line = "only at some sizes\n"
-		}
-		if !strings.Contains(text, line) {
-			text += line
-		}
 	}
 	return text
 }

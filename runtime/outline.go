@@ -2,7 +2,6 @@ package runtime
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/weft-tensor/weft/internal/exe"
 	"github.com/weft-tensor/weft/internal/outline"
@@ -18,10 +17,7 @@ func (p *Program) DOT() string { return p.outline().DOT() }
 func (p *Program) outline() (o outline.Outline) {
 	blocks := map[*exe.Block]*outline.Block{}
 	for _, listing := range p.Listing() {
-		k := outline.Kernel{Name: listing.Name, Title: listing.Title(), Notes: listing.Remarks}
-		if when := describeWhen(listing.kernel); when != "" {
-			k.Notes = append(strings.Split(strings.TrimSuffix(when, "\n"), "\n"), k.Notes...)
-		}
+		k := outline.Kernel{Name: listing.Name, Title: listing.Title(), Notes: append(describeWhen(listing.kernel.When), listing.Remarks...)}
 		for b := listing.kernel.Block; b != nil; b = b.Outer {
 			if blocks[b] == nil {
 				blocks[b] = &outline.Block{Header: b.Header}

@@ -84,6 +84,10 @@ var reductionNames = map[graph.Op]string{graph.Add: "sum", graph.Mul: "product",
 func kindOf(s *kernel.Stage) string {
 	refs, reduction := tile.Refs(s), s.Reduction()
 	switch {
+	case s.Value.Kind == kernel.Keep:
+		return "filter"
+	case s.Value.Kind == kernel.Rank:
+		return "ranking"
 	case s.Store.Index.Vars()&kernel.PickVars != 0:
 		return "scatter"
 	case s.Value.Kind == kernel.Scan:

@@ -83,7 +83,7 @@ func (d *draft) runPasses() {
 func (f *family) listBuffers(s *Schedule) {
 	for _, stage := range s.stages() {
 		for _, load := range stage.Loads() {
-			if use := f.use(s, load.Buffer); use != nil {
+			if use := f.use(s, load.Buffer); use != nil && !use.Writes { // what an earlier stage wrote is no input
 				use.Reads = true
 			}
 		}

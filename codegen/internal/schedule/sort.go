@@ -37,6 +37,8 @@ type Sort struct {
 	Last   bool // it writes the result, and not keys
 }
 
+var sortedRuns = kernel.Reason{Rule: "sorted runs", Text: "stored, because threads sort parts of a long row, which the next kernel merges"}
+
 // planSorts returns the schedules of a sort, for all sizes.
 func (d *draft) planSorts() (all []*Schedule) {
 	stage := d.kernel.Stages[0]
@@ -54,7 +56,7 @@ func (d *draft) planSorts() (all []*Schedule) {
 	}
 	if first := d.planSort(new(*stage), cost.SortRuns); first.Sort.InRuntime {
 		second := d.planSort(new(*stage), cost.SortRuns)
-		runs := kernel.Access{Buffer: &kernel.Buffer{DType: first.Sort.DType, Shape: shape.Shape{sizes.Size()}}}
+		runs := kernel.Access{Buffer: &kernel.Buffer{DType: first.Sort.DType, Shape: shape.Shape{sizes.Size()}, Why: sortedRuns}}
 		if first.Sort.Order.Indices {
 			runs.Buffer.Shape[0] = sizes.Size().Times(16 / first.Sort.DType.Size())
 		}
@@ -72,7 +74,7 @@ func (d *draft) planSorts() (all []*Schedule) {
 		}
 		step.Value = kernel.Access{Buffer: from}.Expr()
 		if !s.Sort.Last { // a merge looks at the key past the end of its groups
-			step.Store = kernel.Access{Buffer: &kernel.Buffer{DType: graph.Uint8, Shape: shape.Shape{s.Tasks.Mul(s.Sort.Bytes).Plus(memory.Line)}}}
+			step.Store = kernel.Access{Buffer: &kernel.Buffer{DType: graph.Uint8, Shape: shape.Shape{s.Tasks.Mul(s.Sort.Bytes).Plus(memory.Line)}, Why: sortedRuns}}
 		}
 		all, from = append(all, s), step.Store.Buffer
 	}
