@@ -150,3 +150,15 @@ func TestFiltersOfSmallIntegers(t *testing.T) {
 		})
 	}
 }
+
+// The sum takes the memory of the sorted elements, so a last vector that overlaps the one before would add twice.
+func TestNarrowLanesInPlace(t *testing.T) {
+	for _, dtype := range []graph.DType{graph.Uint8, graph.Int16} {
+		s := newSketch()
+		s.output(s.input(dtype, rows.Times(19).Plus(51)).Sort(0).Add(1).Sort(0), s.input(f32, rows))
+		c := s.evaluated(t)
+		for _, target := range targets() {
+			require.NoError(t, c.onTarget(target), "%s on %s", dtype, target)
+		}
+	}
+}

@@ -195,7 +195,7 @@ func (e *emitter) stepsBack(v shape.Dim, r bounds) bool {
 	}
 	indices := e.stage.Predicates()
 	for _, ref := range e.refs {
-		if indices = append(indices, ref.Offset); ref.Load != nil && ref.Buffer == e.stage.Store.Buffer {
+		if indices = append(indices, ref.Offset); ref.Load != nil && e.schedule.MayOverwrite(e.stage.Store.Buffer, ref.Buffer) {
 			return false
 		}
 	}

@@ -100,6 +100,11 @@ type Use struct {
 	Over          []*kernel.Buffer // whose memory it may take, as exe.Use says
 }
 
+// MayOverwrite reports whether a store to one buffer can change another, which the runtime may give the same memory.
+func (s *Schedule) MayOverwrite(stored, other *kernel.Buffer) bool {
+	return stored == other || slices.ContainsFunc(s.Buffers, func(u Use) bool { return u.Buffer == stored && slices.Contains(u.Over, other) })
+}
+
 // LocalOffset returns an access's offset, counted in scratch from the start of the task's share.
 func (s *Schedule) LocalOffset(a kernel.Access) shape.Dim {
 	offset := a.Offset()
