@@ -62,8 +62,10 @@ func solve(slack shape.Dim) []span {
 			factor = cmp.Compare(factor, 0)
 		}
 	}
-	if factor == 0 {
-		return []span{{slack, 0, math.MaxInt}}
+	if factor == 0 && constant >= 0 {
+		return nil
+	} else if factor == 0 {
+		return []span{{slack, 0, constant}} // which is empty
 	}
 	scale := shape.Const(max(factor, -factor))
 	size := slack.Plus(-constant).Div(scale)

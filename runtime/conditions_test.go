@@ -18,6 +18,7 @@ func TestConditionsAreSolvedForTheirSizes(t *testing.T) {
 	isLong, isShort := atMost(shape.Const(0), long), atMost(long, shape.Const(-1))
 	for want, conditions := range map[string][]shape.Condition{
 		"only if 2048 <= n":                                {isLong},
+		"only if 8 <= n":                                   {atMost(shape.Const(0), n.Plus(-8).Min(shape.Const(31)))},
 		"only if n <= 2047":                                {isShort},
 		"only if n == 1":                                   {{A: n, B: shape.Const(1)}},
 		"only if 2 <= n <= 192":                            {atMost(shape.Const(2), n), atMost(n.Times(256), shape.Const(49152))},
