@@ -24,6 +24,14 @@ var corners = []struct {
 	{"columns in row blocks, and one row over", []string{"split"}, func(s sketch) {
 		s.output(s.input(graph.Float64, 257, 515).Sum(0))
 	}},
+	{"a step carries a copy of what it then changes in place", nil, func(s sketch) {
+		x, at := s.input(f32, 1, 9), s.drawn(graph.Int32, func() graph.Scalar { return graph.Int32.Int(0) }, 1, 1)
+		s.output(ops.For(3, []ops.Tensor{x, x.Neg()}, func(_ ops.Tensor, c []ops.Tensor) []ops.Tensor {
+			kept := c[0].ScatterAdd(0, at, c[1])
+			changed := kept.Scatter(0, at, x)
+			return []ops.Tensor{ops.Where(ops.Arange(s.Graph, graph.Int64, 1).Greater(0), changed, kept), c[1].Add(kept)}
+		})...)
+	}},
 	{"an inner loop's result is read after it, although a buffer is lent to it", nil, func(s sketch) {
 		x, steps := s.input(f32, 3, 6), s.input(f32, 2, 3, 6)
 		s.output(ops.For(2, []ops.Tensor{x.Neg(), x.Abs(), x}, func(_ ops.Tensor, outer []ops.Tensor) []ops.Tensor {

@@ -124,18 +124,18 @@ func (l *loop) postponing(b *kernel.Buffer) []*kernel.Stage {
 	return append(early, late...)
 }
 
-// share makes two buffers one, if in the given order of the stages nothing would find old overwritten.
+// share makes two buffers one, if in the given order of the stages neither would overwrite what the other still holds.
 func (l *loop) share(stages []*kernel.Stage, old, fresh *kernel.Buffer) bool {
 	goes := func(s *kernel.Stage) bool {
 		return copied(s) == old && s.Store.Buffer == fresh && l.innerLoop(s) == nil && !holdsRequirements(s, stages)
 	}
 	for i, w := range stages {
-		if w.Store.Buffer != fresh || goes(w) {
+		if w.Store.Buffer != fresh {
 			continue
 		}
 		for j, s := range stages {
 			follows := j >= i && !l.areAlternatives(w, s) || l.innerLoop(w) != nil && l.innerLoop(w) == l.innerLoop(s)
-			if follows && (s.Store.Buffer == old || reads(s, old) && !l.readsAhead(s, w, old)) {
+			if follows && (s.Store.Buffer == old || !goes(w) && reads(s, old) && !l.readsAhead(s, w, old)) {
 				return false
 			}
 		}
