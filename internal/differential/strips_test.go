@@ -180,3 +180,15 @@ func TestGathersOfColumns(t *testing.T) {
 	}
 	assert.Greater(t, reached, graphs/2)
 }
+
+// A reshape that merges an input's axes reads it with one index that runs across them, so those axes must stay together.
+func TestColumnsOfMergedAxes(t *testing.T) {
+	for _, sizes := range []shape.Shape{shape.Of(6, 8, 5, 20, 4), shape.Of(2, 3, 40, 20, 4), shape.Of(6, 40, 4, 5, 4), shape.Of(6, 40, 20, 2, 2)} {
+		s := newSketch()
+		s.output(s.input(f32, sizes).Reshape(6, 40, 20, 4).Take(2, ops.Arange(s.Graph, graph.Int32, 100).Mul(7).Mod(20)))
+		c := s.evaluated(t)
+		for _, target := range targets() {
+			assert.NoError(t, c.onTarget(target), "%v on %s", sizes, target)
+		}
+	}
+}

@@ -198,3 +198,15 @@ func TestTilesOverABatchOfAtMostOne(t *testing.T) {
 	}
 	assert.Equal(t, results[0], results[1])
 }
+
+// The signal is copied with its channels last, and as in TestColumnsOfMergedAxes some axes must stay together.
+func TestTilesOverMergedAxes(t *testing.T) {
+	for _, sizes := range [][]any{{1, 3, 8, 10, 12}, {3, 8, 5, 2, 12}, {1, 24, 5, 2, 12}, {1, 24, 10, 3, 4}, {2, 12, 120}} {
+		s := newSketch()
+		s.output(nn.Conv(s.input(f32, sizes...).Reshape(1, 24, 10, 12), s.constant(32, 24, 3, 3), nn.None, nn.ConvOptions{Padding: []int{1, 1}}))
+		c := s.evaluated(t)
+		for _, target := range targets() {
+			assert.NoError(t, c.onTarget(target, probe.TileAll()), "%v on %s", sizes, target)
+		}
+	}
+}

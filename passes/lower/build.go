@@ -31,6 +31,20 @@ func copying(from, to *kernel.Buffer, reader *kernel.Stage) *kernel.Stage {
 	}
 }
 
+// axisAlong returns the only axis of an access that v moves, if it does so a step at a time and within the axis, or else -1.
+// In a settled layout, the index of a reshape may run on across several axes.
+func axisAlong(a kernel.Access, v shape.Dim) int {
+	moves := func(i shape.Dim) bool { return i.Vars()&v.Vars() != 0 }
+	axis := slices.IndexFunc(a.Index, moves)
+	if axis < 0 || slices.ContainsFunc(a.Index[axis+1:], moves) {
+		return -1
+	}
+	if step, _ := a.Index[axis].Stride(v); !step.Is(1) || a.Buffer.Order != nil && !a.Buffer.Shape[axis].Sub(a.Index[axis]).Plus(-1).NonNegative() {
+		return -1
+	}
+	return axis
+}
+
 // retyped returns a Cast or a Bitcast.
 func retyped(op graph.Op, e *kernel.Expr, to graph.DType) *kernel.Expr {
 	return &kernel.Expr{Op: op, DType: to, Args: []*kernel.Expr{e}}

@@ -89,7 +89,7 @@ func (g columnGather) chain(s *kernel.Stage, b *kernel.Buffer) *chain {
 	for axis, v := range loads[0].Index[:g.rows+1] {
 		own := slices.Index(s.Store.Index, v)
 		if own >= 0 && slices.Contains(s.Loops, v) && v.Extent() == c.result.Shape[own] &&
-			!slices.ContainsFunc(loads, func(load *kernel.Expr) bool { return load.Index[axis] != v }) {
+			!slices.ContainsFunc(loads, func(load *kernel.Expr) bool { return load.Index[axis] != v || axisAlong(load.Access, v) != axis }) {
 			c.axes = append(c.axes, own)
 			c.reaches[c.result], c.reaches[b] = append(c.reaches[c.result], reach{axis: own, scale: 1}), append(c.reaches[b], reach{axis: axis, scale: 1})
 		} else if axis == g.rows {

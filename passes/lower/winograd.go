@@ -144,19 +144,6 @@ func isRegular(s *kernel.Stage, c *kernel.Convolution) bool {
 		!slices.ContainsFunc(s.Accesses(), func(a kernel.Access) bool { return divides(a.Index) })
 }
 
-// axisAlong returns the only axis of an access that v moves, if it does so a step at a time and within the axis, or else -1.
-func axisAlong(a kernel.Access, v shape.Dim) int {
-	moves := func(i shape.Dim) bool { return i.Vars()&v.Vars() != 0 }
-	axis := slices.IndexFunc(a.Index, moves)
-	if axis < 0 || slices.ContainsFunc(a.Index[axis+1:], moves) {
-		return -1
-	}
-	if step, _ := a.Index[axis].Stride(v); !step.Is(1) || a.Buffer.Order != nil && !a.Buffer.Shape[axis].Sub(a.Index[axis]).Plus(-1).NonNegative() {
-		return -1
-	}
-	return axis
-}
-
 // hasFixedWeights allows for what setup will have stored.
 func (t tiling) hasFixedWeights() bool {
 	return !slices.ContainsFunc(t.Weights.Walk(), func(e *kernel.Expr) bool {
