@@ -177,3 +177,17 @@ func TestASideThatOnlyPassesOnWhatIsCarriedChecksItsSizes(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, graph.ArrayOf([]float32{4, 5, 6}, 3).Bytes(), y.Bytes())
 }
+
+func TestASideThatEveryStepTakesChecksItsSizes(t *testing.T) {
+	g, n := graph.New(), shape.Sym("n")
+	always := ops.Const(g, []bool{true})
+	program := compileTensor(t, ops.For(3, ops.Input[float32](g, "x", n), func(_, carried ops.Tensor) ops.Tensor {
+		return ops.If(always, func() ops.Tensor { return carried.Require(shape.Condition{A: n, B: shape.Const(2)}, "x must be a pair").Add(1) }, carried.Neg)
+	}))
+
+	_, err := program.Run(t.Context(), weft.Arrays{"x": graph.Zeros(graph.Float32, 3)})
+	require.ErrorContains(t, err, "n == 2")
+	out, err := program.Run(t.Context(), weft.Arrays{"x": graph.Zeros(graph.Float32, 2)})
+	require.NoError(t, err)
+	assert.Equal(t, graph.ArrayOf([]float32{3, 3}, 2).Bytes(), out["y"].Bytes())
+}

@@ -32,14 +32,7 @@ func inferShapes(ctx context.Context, g *graph.Graph) *graph.Graph {
 	out := rewrite(ctx, g, func(b builder, args []*graph.Node) *graph.Node {
 		_, _, conditions, err := b.old.Infer()
 		require(b.Graph, b.old.Site, conditions, err)
-		if b.old.Op == graph.Loop { // the requirements of a loop's body bind every run, unlike those of a branch's side
-			body := b.old.Bodies()[0]
-			for _, r := range body.Requirements {
-				if !slices.ContainsFunc(shape.MeasuredIn(r.A, r.B), body.Measures) {
-					b.Requirements = append(b.Requirements, r)
-				}
-			}
-		}
+		liftRequirements(b.Graph, b.old)
 		if b.old.HasSurrogate() { // it goes now, or the check of its indices would keep it alive
 			return b.spread(args[1])
 		}
@@ -50,6 +43,20 @@ func inferShapes(ctx context.Context, g *graph.Graph) *graph.Graph {
 		require(out, u.Node.Site, conditions, err)
 	}
 	return settleBroadcasts(ctx, out)
+}
+
+// liftRequirements gives g those of a loop's body, which bind every run, unlike those of a branch's side.
+// The ones on sizes that the body measures stay with it.
+func liftRequirements(g *graph.Graph, n *graph.Node) {
+	if n.Op != graph.Loop {
+		return
+	}
+	body := n.Bodies()[0]
+	for _, r := range body.Requirements {
+		if !slices.ContainsFunc(shape.MeasuredIn(r.A, r.B), body.Measures) && !slices.Contains(g.Requirements, r) {
+			g.Requirements = append(g.Requirements, r)
+		}
+	}
 }
 
 // settleBroadcasts replaces the size of a broadcast by an operand's, if the graph requires the two to be equal

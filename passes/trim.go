@@ -26,7 +26,11 @@ func trim(ctx context.Context, g *graph.Graph) *graph.Graph {
 			return b.trimLoop(args, u)
 		}
 	})
-	return g.MapBodies(func(body *graph.Graph) *graph.Graph { return trim(ctx, body) })
+	g = g.MapBodies(func(body *graph.Graph) *graph.Graph { return trim(ctx, body) })
+	for _, n := range g.All() { // a body may have gained the requirements of a side that it always takes
+		liftRequirements(g, n)
+	}
+	return g
 }
 
 // A usage says which results of a control node are needed, and which operands they need.
