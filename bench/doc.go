@@ -25,7 +25,7 @@
 //	WEFT_PROFILE=1        also prints each program, and the time of each of its kernels
 //	WEFT_BOARD_CASE=dir   takes a workload's inputs from x0.f32, x1.f32, ... and its weights from w0.f32, ...,
 //	                      and writes its result to y.f32, all as raw little-endian float32; a job has inputs.npz and y.npy
-//	WEFT_HEAVY=1          also tests the loops and the symbolic programs of the largest workloads
+//	WEFT_HEAVY=1          also tests the loops and the symbolic programs of the largest workloads, and of the whole sweep
 //	WEFT_OPS=regexp       keeps the rows of BenchmarkOps whose family/dtype/size matches
 //	WEFT_SOAK=10m         turns on the TestSoak tests, which need Linux, and says how long the server is loaded
 package bench

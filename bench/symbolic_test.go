@@ -156,7 +156,13 @@ func (c anySize) compare(b *testing.B) (ratio float64) {
 }
 
 func TestSymbolicAgreesWithStatic(t *testing.T) {
-	for _, c := range slices.Concat(boardOfAnySize(), sweepOfSizes()) {
+	cases := boardOfAnySize()
+	for i, c := range sweepOfSizes() {
+		if i%3 == 0 || os.Getenv("WEFT_HEAVY") == "1" {
+			cases = append(cases, c)
+		}
+	}
+	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
 			c.skipIfHeavy(t)
 			static, symbolic := c.build(t, ""), c.symbolic().build(t, "")

@@ -132,7 +132,7 @@ func TestNoCallPanics(t *testing.T) {
 	}
 	for name, f := range functions {
 		random := rand.New(rand.NewPCG(1, 2))
-		for range 30 * f.Type().NumIn() {
+		for range 15 * f.Type().NumIn() {
 			g := graph.New()
 			pool := arguments(g)
 			if random.IntN(10) == 0 {

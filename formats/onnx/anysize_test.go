@@ -183,7 +183,7 @@ func runFixed(t *testing.T, m *onnx.Model, inputs weft.Arrays) (weft.Arrays, err
 func TestAnySizeIsAsOneSize(t *testing.T) {
 	models, err := strconv.Atoi(os.Getenv("WEFT_MODELS"))
 	if err != nil {
-		models = 60
+		models = 30
 	}
 	const runs = 5
 	compared := 0

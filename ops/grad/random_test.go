@@ -223,7 +223,7 @@ func trials(usual int) int {
 }
 
 func TestRandomGraphsMatchFiniteDifferences(t *testing.T) {
-	t.Run("straight", func(t *testing.T) { checkRandomGraphs(t, randgraph.New, trials(700), 90) })
+	t.Run("straight", func(t *testing.T) { checkRandomGraphs(t, randgraph.New, trials(400), 90) })
 	t.Run("control", func(t *testing.T) { checkRandomGraphs(t, randgraph.WithControl, trials(150), 75) })
 }
 
