@@ -59,9 +59,10 @@ func TestKernelsSayTheirKindAndWhyTheyStore(t *testing.T) {
 		"scatter":               func(x tensor) tensor { return x.Reshape(-1).Scatter(0, indices(x), 1) },
 		"maximum over a window": func(x tensor) tensor { return x.Windows(1, 21, 1, 1).Max(-1) },
 		"convolution": func(x tensor) tensor {
-			return nn.NewParams(graph.Float32, 1).Constants(x.Graph()).Conv(x.Reshape(1, 64, 64, 64), 64, []int{3}, nn.ConvOptions{})
+			return nn.NewParams(graph.Float32, 1).Constants(x.Graph()).Conv(x.Reshape(1, 64, 64, 64), 32, []int{3}, nn.ConvOptions{})
 		},
 		"packing": func(x tensor) tensor {
+			x = x.Slice(0, 0, 256).Slice(1, 0, 256) // so that 32 bits can count the product's terms
 			return ops.If(x.At(0, 0).Max().Greater(0), func() tensor { return x.MatMul(x.Transpose()) }, x.Neg)
 		},
 	} {
@@ -93,7 +94,11 @@ func TestRemarksNameWhatHoldsAKernelBack(t *testing.T) {
 	} {
 		g := graph.New()
 		build(ops.Input[float32](g, "x", 1<<20)).Output("y")
-		assert.Regexp(t, "// remark: it .*"+remark, compile(t, g).String())
+		program := compile(t, g)
+		if remark == "innermost axis" && program.Target() == "portable" { // which has no shuffles
+			remark = "a lane at a time"
+		}
+		assert.Regexp(t, "// remark: it .*"+remark, program.String())
 	}
 	assert.NotContains(t, compile(t, squarings(2, 256)).String(), "remark")
 }
